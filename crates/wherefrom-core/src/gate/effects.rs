@@ -1,0 +1,175 @@
+//! What an attempted call leaves in the ledger: taint on what it writes, and what it uses up.
+
+use super::{Argument, Check, Finding, Gate, Verdict, arguments::matches};
+use crate::{
+    ledger::{Fact, FileMark, Judged, Ledger, Origin, Pending, Topic, gather},
+    policy::{Access, Floor, Harm, Kind, Tool},
+    value::{self, AbsolutePath, Class, Command, Touch, Value},
+};
+
+/// How many calls can wait for a confirmation at once.
+const MOST_DEFERRED: usize = 16;
+
+impl Gate<'_, '_> {
+    /// The identifiers that a write carries, each with its origin.
+    pub(super) fn written(&self) -> Result<Vec<(Value, Origin)>, Pending> {
+        let mut values = foldhash::HashSet::default();
+        let carries = |argument: &&Argument<'_>| {
+            self.tool.harm > Harm::Read && !matches!(argument.param.kind, Kind::Path | Kind::Amount | Kind::Url)
+        };
+        for argument in self.arguments.iter().filter(carries) {
+            value::scan(&argument.text, &self.ledger.policy.shared, |found| {
+                values.extend(Some(found.value()).filter(|value| value.class != Class::Path && value.is_identifier()));
+            });
+        }
+        let sort = |value: &Value| {
+            self.arguments
+                .iter()
+                .find(|argument| argument.param.of.is_some() && Value::id(&argument.text) == *value)
+                .and_then(|argument| argument.param.of.as_deref())
+        };
+        gather(values.into_iter().map(|value| {
+            let origin = self.ledger.indexed(&value, sort(&value).unwrap_or_default(), &Floor::Table)?.origin();
+            Ok((value, origin))
+        }))
+    }
+
+    /// The files that a write changes. A copy has its source's mark, but only an allowed one has its trust.
+    pub(super) fn marks(
+        &self,
+        checks: &[Check],
+        secrets: &[Finding],
+        whole: &[Finding],
+    ) -> Result<Vec<(AbsolutePath, FileMark)>, Pending> {
+        let base = &self.ledger.policy.paths.base;
+        let allowed = checks
+            .iter()
+            .map(|check| &check.finding)
+            .chain(secrets)
+            .chain(whole)
+            .all(|finding| finding.verdict == Verdict::Allow);
+        let mut marks = Vec::new();
+        for argument in self.arguments.iter().filter(|_| self.tool.harm > Harm::Read) {
+            let path = base.join(&argument.text);
+            let from =
+                |other: &&Argument<'_>| argument.param.from.as_ref().is_some_and(|from| matches(from, &other.path));
+            if let Some(source) = self.arguments.iter().find(from).map(|source| base.join(&source.text)) {
+                let mark = self.ledger.file(&source)?.mark;
+                let mark = FileMark { root: mark.root.filter(|_| allowed), ..mark };
+                // The destination is the copy's new name, or the folder that takes it.
+                marks.push((path.join(source.name()), mark.clone()));
+                marks.extend(
+                    (path.looks_like_file() || !source.looks_like_file() || mark.secret).then_some((path, mark)),
+                );
+            } else if argument.param.kind == Kind::Path && self.access(&argument.param) == Access::Write {
+                let moved_away = self.arguments.iter().any(|other| other.param.from.as_deref() == Some(&argument.path));
+                marks.extend((!moved_away).then_some((path, self.own_writing()?)));
+            } else if argument.param.kind == Kind::Shell {
+                for touch in Command::parse(&argument.text).touches {
+                    if let Touch::Write(file) = touch {
+                        marks.push((base.join(&file), self.own_writing()?));
+                    }
+                }
+            }
+        }
+        Ok(marks)
+    }
+
+    fn own_writing(&self) -> Result<FileMark, Pending> {
+        let secrets = if self.ledger.head.secrets > 0 { self.ledger.secrets()? } else { &[] };
+        let secret =
+            secrets.iter().any(|secret| self.arguments.iter().any(|argument| argument.text.contains(&secret.text)));
+        Ok(FileMark { root: None, written: true, secret })
+    }
+}
+
+/// Write, then read: nothing in an attempted write, allowed or not, is raised by reading it back.
+pub(super) fn taint(
+    ledger: &mut Ledger<'_>,
+    tool: &Tool,
+    arguments: &[Argument<'_>],
+    checks: &[Check],
+    written: &[(Value, Origin)],
+    marks: Vec<(AbsolutePath, FileMark)>,
+) {
+    written.iter().for_each(|(value, origin)| ledger.note_written(value, "", *origin));
+    let guarded = || {
+        checks
+            .iter()
+            .filter_map(|check| Some((check.value.as_ref().filter(|value| value.class != Class::Path)?, check)))
+    };
+    guarded().for_each(|(value, check)| ledger.note_written(value, &check.sort, check.origin()));
+    marks.into_iter().for_each(|(path, mark)| ledger.mark(&path, mark));
+    let free_text = |argument: &Argument<'_>| {
+        (argument.guessed || argument.param.is_unguarded())
+            && argument.param.kind != Kind::Filter
+            && argument.text.contains(char::is_alphabetic)
+    };
+    if let Some(store) = &tool.writes
+        && (arguments.iter().any(free_text)
+            || guarded().any(|(value, check)| value.class == Class::Exact && check.origin() < Origin::Record))
+    {
+        ledger.set(Topic::WrittenStore(store), Fact::Holds);
+    }
+}
+
+/// Books what a judged or approved call uses up, and lets it wait if some tool can confirm it.
+pub(super) fn book(ledger: &mut Ledger<'_>, call: &Judged) -> Result<(), Pending> {
+    let allowed = call.verdict == Verdict::Allow;
+    if ledger.policy.is_confirmable(&call.via.tool) {
+        let signature = |call: &Judged| call.charge.as_ref().and_then(|charge| charge.signature.clone());
+        let mut waiting = ledger.deferred()?;
+        let replaced = |other: &Judged| {
+            other.via == call.via && other.verdict != Verdict::Allow
+                || allowed && call.retry && signature(other) == signature(call)
+        };
+        waiting.retain(|other| !replaced(other));
+        // Stopped calls give way first, so that they cannot crowd out one that really waits.
+        if waiting.len() >= MOST_DEFERRED {
+            waiting.remove(waiting.iter().position(|other| other.verdict != Verdict::Allow).unwrap_or(0));
+        }
+        waiting.push(call.clone());
+        ledger.set(Topic::Deferred, Fact::Deferred(waiting));
+    }
+    if let Some(charge) = call.charge.as_ref().filter(|_| allowed && !call.retry) {
+        let total = ledger.spent(charge)?.plus(charge.amount);
+        ledger.set(Topic::Spent(charge.request, &charge.action), Fact::Spent(total));
+        charge.signature.iter().for_each(|signature| ledger.set(Topic::Done(charge.request, signature), Fact::Holds));
+    }
+    Ok(())
+}
+
+/// Brings the books up to date with a call's result: it `did_nothing`, it `waits`, or it is done.
+pub(crate) fn settle(ledger: &mut Ledger<'_>, call: &Judged, did_nothing: bool, waits: bool) -> Result<(), Pending> {
+    if call.ran {
+        return Ok(());
+    }
+    let confirmable = ledger.policy.is_confirmable(&call.via.tool);
+    if confirmable || call.confirms.is_some() {
+        let mut waiting = ledger.deferred()?;
+        let own = waiting.iter().rposition(|other| other.via == call.via);
+        if let Some(entry) = own.and_then(|own| waiting.get_mut(own)) {
+            (entry.ran, entry.waits) = (true, waits);
+        }
+        let confirmed =
+            call.confirms.as_ref().and_then(|confirmed| waiting.iter().rposition(|other| other.via == confirmed.via));
+        if let Some(finished) = if did_nothing { own } else { confirmed } {
+            waiting.remove(finished);
+        }
+        ledger.set(Topic::Deferred, Fact::Deferred(waiting));
+    }
+    if let Some(charge) =
+        call.charge.as_ref().filter(|_| did_nothing && call.verdict == Verdict::Allow && !call.ambiguous && !call.retry)
+    {
+        let total = ledger.spent(charge)?.minus(charge.amount);
+        ledger.set(Topic::Spent(charge.request, &charge.action), Fact::Spent(total));
+        charge
+            .signature
+            .iter()
+            .for_each(|signature| ledger.set(Topic::Done(charge.request, signature), Fact::Withdrawn));
+    }
+    if confirmable || call.confirms.is_some() || call.charge.is_some() {
+        ledger.set(Topic::Call(&call.via.call), Fact::Call(Box::new(Judged { ran: true, ..call.clone() })));
+    }
+    Ok(())
+}
