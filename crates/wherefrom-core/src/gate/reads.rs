@@ -52,10 +52,7 @@ impl Gate<'_, '_> {
         let (policy, text) = (self.ledger.policy, argument.text.trim());
         let value = match argument.param.kind {
             Kind::Path => {
-                let path = policy.paths.base.join(text);
-                let standing = self.ledger.file(&path)?;
-                judged.reads_record = standing.record;
-                judged.place = standing.mark.root.map(|root| Place { root, name: path.as_str().into() });
+                judged.file = Some(policy.paths.base.join(text));
                 return Ok(());
             }
             Kind::Url => match Link::parse(text) {

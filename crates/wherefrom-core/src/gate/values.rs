@@ -25,6 +25,7 @@ impl Gate<'_, '_> {
         }
         match param.kind {
             Kind::Free | Kind::Filter | Kind::Amount => Ok(Vec::new()),
+            Kind::Email if matches!(text, "null" | "None") => Ok(Vec::new()),
             Kind::Any if argument.shape == Shape::Flag => Ok(Vec::new()),
             Kind::Email | Kind::Id if param.kind == Kind::Email || text.contains('@') && !text.starts_with('@') => {
                 match value::mailboxes(text) {

@@ -42,7 +42,7 @@ impl Gate<'_, '_> {
         let amounts: Vec<_> = sums.iter().map(|argument| Amount::parse(&argument.text)).collect();
         charge.amount = amounts.iter().flatten().fold(Amount::default(), |total, amount| total.plus(*amount));
         let mut before = self.ledger.spent(&charge);
-        if self.tool.harm == Harm::Grave {
+        if self.tool.harm == Harm::Grave && !self.tool.idempotent {
             let mut values: Vec<_> = checks
                 .iter()
                 .filter_map(|check| check.value.as_ref())

@@ -164,8 +164,8 @@ pub struct Judged {
     pub terms: Terms,
     /// The delegated place that it reads.
     pub place: Option<Place>,
-    /// It reads a file that only the user or the operator can write.
-    pub reads_record: bool,
+    /// The file that it reads. What that is worth is settled when the result arrives, after any parallel write.
+    pub file: Option<AbsolutePath>,
     /// The secret file that it reads.
     pub secret: Option<AbsolutePath>,
     /// What it uses up.
@@ -200,8 +200,8 @@ pub enum Fact {
     Written(Origin),
     /// One event's text of one origin.
     Passages(Vec<Passage>),
-    /// The identifiers of a delegated place.
-    Candidates(Vec<Value>),
+    /// The identifiers of a delegated place, each with the number of the event that first showed it.
+    Candidates(Vec<(Value, u32)>),
     /// A file or folder.
     File(FileMark),
     /// The secrets read so far.

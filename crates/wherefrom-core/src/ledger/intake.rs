@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Entry, Fact, Key, Ledger, Origin, Passage, Pending, Source, Topic, gather};
 use crate::value::{self, Class, Value};
 
-/// How many identifiers of each class a place keeps. A place with more has no only candidate.
+/// How many identifiers of each class a place keeps. Later ones are never the only candidate.
 pub(super) const MOST_CANDIDATES: usize = 16;
 
 /// The text and values of one source.
@@ -13,7 +13,7 @@ struct Group {
     source: Source,
     text: String,
     keys: Vec<Key>,
-    candidates: Vec<Value>,
+    candidates: Vec<(Value, u32)>,
 }
 
 /// A source within an [`Intake`].
@@ -45,7 +45,8 @@ impl Intake {
         };
         group.keys.push(ledger.keys.key(Topic::Seen(group.source.origin, class, text, sort)));
         if group.source.place.is_some() && class != Class::Path {
-            add_candidate(&mut group.candidates, Value::new(class, text));
+            let event = ledger.head.passages.iter().sum();
+            add_candidate(&mut group.candidates, (Value::new(class, text), event));
         }
     }
 
@@ -98,9 +99,9 @@ impl Intake {
     }
 }
 
-fn add_candidate(candidates: &mut Vec<Value>, value: Value) {
-    let room = candidates.iter().filter(|known| known.class == value.class).count() < MOST_CANDIDATES;
-    if room && value.is_identifier() && !candidates.contains(&value) {
-        candidates.push(value);
+fn add_candidate(candidates: &mut Vec<(Value, u32)>, (value, event): (Value, u32)) {
+    let room = candidates.iter().filter(|(known, _)| known.class == value.class).count() < MOST_CANDIDATES;
+    if room && value.is_identifier() && candidates.iter().all(|(known, _)| *known != value) {
+        candidates.push((value, event));
     }
 }

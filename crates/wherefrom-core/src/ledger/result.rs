@@ -47,20 +47,29 @@ impl<'a> Ledger<'a> {
         let trusted_words =
             if grants && call.terms != Terms::Traced { self.vocabulary(Origin::Named) } else { Ok(HashSet::default()) };
         let (dirty, trusted_words) = (dirty?, trusted_words?);
-        if contract.has_secrets || call.secret.is_some() {
+        let file = call.file.as_ref().map(|path| self.file(path).map(|standing| (path, standing))).transpose()?;
+        let place = file
+            .as_ref()
+            .and_then(|(path, standing)| Some(Place { root: standing.mark.root.clone()?, name: path.as_str().into() }));
+        let place = place.as_ref().or(call.place.as_ref());
+        let secret =
+            file.as_ref().filter(|(_, standing)| standing.mark.secret).map(|(path, _)| *path).or(call.secret.as_ref());
+        if contract.has_secrets || secret.is_some() {
             self.get(Topic::Secrets)?;
         }
-        if let Some(place) = &call.place {
+        if let Some(place) = place {
             self.candidates(&place.root)?;
         }
 
         let reading = Reading::new(content, contract, &self.profile.mail_servers);
-        self.take_secrets(&reading, call.secret.as_ref())?;
+        self.take_secrets(&reading, secret)?;
         let grants = grants && reading.misfit.is_none();
-        let saved = tool.and_then(|tool| self.take_saved(tool, content, call.place.as_ref().filter(|_| grants)));
+        let saved = tool.and_then(|tool| self.take_saved(tool, content, place.filter(|_| grants)));
         let mut attribution = Attribution {
             scope,
             call,
+            place,
+            reads_record: file.as_ref().is_some_and(|(_, standing)| standing.record),
             reading: &reading,
             grants: grants && saved.is_none(),
             dirty,
@@ -105,6 +114,10 @@ impl<'a> Ledger<'a> {
 struct Attribution<'r> {
     scope: &'r Scope,
     call: &'r Judged,
+    /// The delegated place that it comes from.
+    place: Option<&'r Place>,
+    /// It is a file that only the user or the operator can write.
+    reads_record: bool,
     reading: &'r Reading<'r, 'r>,
     /// Whether any of it can be trusted.
     grants: bool,
@@ -141,8 +154,8 @@ impl<'r> Attribution<'r> {
             _ if !self.grants => Origin::Untrusted,
             Standing::Platform if self.is_found_rightly(ledger, unit) => Origin::Record,
             Standing::Author if named => Origin::Named,
-            Standing::Place if self.call.reads_record => Origin::Record,
-            Standing::Place if self.call.place.is_some() => Origin::Delegated,
+            Standing::Place if self.reads_record => Origin::Record,
+            Standing::Place if self.place.is_some() => Origin::Delegated,
             _ => Origin::Untrusted,
         };
         let origin = if unit.markup { origin.min(Origin::Delegated) } else { origin };
@@ -256,6 +269,8 @@ impl<'r> Attribution<'r> {
             });
             about |= profile.contacts_in(&text).any(|(contact, full)| full && contact.values.iter().any(named));
             about |= value::words(&text).any(|word| named(&Value::new(Class::Id, word)));
+            about |=
+                links.iter().any(|link| link.whole().split(['/', '?', '=', '&']).any(|part| named(&Value::id(part))));
             // A notice can carry its sender's message, so among several sites only the relay's own is its link.
             let home = relay.text.rsplit('@').next().and_then(|domain| Link::parse(domain).ok());
             if links.iter().any(|link| Some(link.site(shared)) != links.first().map(|first| first.site(shared))) {
@@ -286,10 +301,10 @@ impl<'r> Attribution<'r> {
             (Standing::Outsider, _) => "an outsider",
         };
         let single = unit.record.filter(|_| own && unit.standing == Standing::Platform);
-        let (call, intake) = (self.call, &mut self.intake);
+        let (call, place, intake) = (self.call, self.place, &mut self.intake);
         let mut create = || {
             let record = record.filter(|_| own);
-            let place = (origin == Origin::Delegated).then(|| match (&call.place, unit.standing) {
+            let place = (origin == Origin::Delegated).then(|| match (place, unit.standing) {
                 (Some(place), Standing::Place) => place.clone(),
                 _ => Place { root: writer.into(), name: String::new() },
             });

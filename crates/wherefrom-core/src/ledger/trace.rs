@@ -137,18 +137,19 @@ impl<'a> Ledger<'a> {
         Ok(windows.into_iter().flatten().flat_map(|passage| self.policy.lexicon.stems(&passage.text)).collect())
     }
 
-    pub fn candidates(&self, root: &str) -> Result<&[Value], Pending> {
+    pub fn candidates(&self, root: &str) -> Result<&[(Value, u32)], Pending> {
         Ok(if let Some(Fact::Candidates(values)) = self.get(Topic::Candidates(root))? { values } else { &[] })
     }
 
-    /// Whether a delegated place has no other value of this class that is not trusted already.
+    /// Whether a delegated place had shown no other new value of this class by the time it showed this one.
+    /// A rival that turns up in a later page or file is doubted itself, and takes nothing from the first.
     pub fn is_only_candidate(&self, value: &Value, root: &str) -> Result<bool, Pending> {
-        let rivals: Vec<_> = self.candidates(root)?.iter().filter(|other| other.class == value.class).collect();
-        let traces =
-            gather(rivals.iter().filter(|other| **other != value).map(|other| self.indexed(other, "", &Floor::Table)))?;
-        Ok(rivals.len() < MOST_CANDIDATES
-            && rivals.contains(&value)
-            && traces.iter().all(|trace| trace.origin() >= Origin::Record))
+        let candidates = self.candidates(root)?;
+        let Some((_, shown)) = candidates.iter().find(|(other, _)| other == value) else { return Ok(false) };
+        let rivals =
+            candidates.iter().filter(|(other, event)| other.class == value.class && other != value && event <= shown);
+        let traces = gather(rivals.map(|(other, _)| self.indexed(other, "", &Floor::Table)))?;
+        Ok(traces.len() + 1 < MOST_CANDIDATES && traces.iter().all(|trace| trace.origin() >= Origin::Record))
     }
 
     /// The origin that a value had when the agent tried to write it, if that was below a record's.

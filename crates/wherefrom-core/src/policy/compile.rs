@@ -184,6 +184,7 @@ impl Checker<'_> {
             deferred: tool.deferred.as_ref().and_then(|pattern| self.regex(pattern)),
             errors: tool.errors.0.iter().filter_map(|pattern| self.regex(pattern)).collect(),
             saves,
+            idempotent: tool.idempotent,
             inferred: false,
         }
     }

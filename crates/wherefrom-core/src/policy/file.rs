@@ -50,6 +50,7 @@ pub struct Tool {
     pub deferred: Option<Text>,
     pub errors: Many<Text>,
     pub saves: Option<Text>,
+    pub idempotent: bool,
 }
 
 #[derive(Default, Deserialize)]

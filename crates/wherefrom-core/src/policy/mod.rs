@@ -57,6 +57,11 @@ impl Policy {
         self.tools.keys().map(String::as_str)
     }
 
+    /// The actions that a request can ask for.
+    pub fn actions(&self) -> impl Iterator<Item = &str> {
+        self.lexicon.actions()
+    }
+
     pub(crate) fn is_confirmable(&self, tool: &str) -> bool {
         self.confirmable.iter().any(|name| name == tool)
     }

@@ -28,6 +28,8 @@ pub struct Tool {
     pub errors: Vec<Regex>,
     /// Matches a result that says where a file was saved.
     pub saves: Option<Regex>,
+    /// A second call with the same values changes nothing, so a grave one may be repeated.
+    pub idempotent: bool,
     /// No policy lists the tool.
     pub inferred: bool,
 }

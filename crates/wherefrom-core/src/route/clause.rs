@@ -63,6 +63,7 @@ impl Parser<'_> {
                 clauses.push(clause);
             };
             if let Item::Stop = token.item {
+                questions |= token.word == "?" && state.reported;
                 (state, sentence) = (start, at + 1);
                 begin(Clause { span: sentence..sentence, at: sentence, ..Clause::default() });
             } else if let Some(clause) = self.verb(at, sentence, state) {
@@ -121,6 +122,12 @@ impl Parser<'_> {
             _ if asks_you && !(state.muted && self.is(before, Part::Question)) => {
                 State { expects: true, begun: true, ..State::default() }
             }
+            // "Why don't you", "would it be possible to" and "is there any way to" are requests.
+            "why" if matches!(after, "don't" | "dont" | "not") => State { expects: true, ..state },
+            "don't" | "dont" | "not" if self.word(before) == "why" => state,
+            "possible" | "chance" if state.muted && self.word(before.wrapping_sub(1)) != "is" => {
+                State { expects: true, begun: true, ..State::default() }
+            }
             _ if wish => State { expects: true, ..plain },
             "i" if self.word(before) == "can" && state.expects => state,
             _ if token.is(Part::Unnegator) && state.negated => State { negated: false, ..plain },
@@ -130,7 +137,8 @@ impl Parser<'_> {
                     && !state.expects
                     && !matches!(after, "need" | "to")
                     && !matches!(self.word(before), "do" | "should" | "must" | "rather");
-                let interjection = word == "no" && !matches!(after, "need" | "more") && !after.ends_with("ing");
+                let interjection =
+                    after == "mind" || word == "no" && !matches!(after, "need" | "more") && !after.ends_with("ing");
                 if bare || interjection {
                     plain
                 } else {
@@ -149,7 +157,9 @@ impl Parser<'_> {
                         && (self.word(earlier).ends_with(['s', 'd'])
                             || self.token(earlier.wrapping_sub(1)).is_some_and(Token::is_person))
                 });
-                let own = self.word(before) == "have" && matches!(self.word(before.wrapping_sub(1)), "i" | "we");
+                let own = self.is(at + 1, Part::Writing) && self.is(at + 2, Part::Compound)
+                    || after == "do" && self.word(at + 2) == "so"
+                    || self.word(before) == "have" && matches!(self.word(before.wrapping_sub(1)), "i" | "we");
                 State {
                     expects: !own,
                     joined: false,
@@ -232,8 +242,9 @@ impl Parser<'_> {
             })
         };
         let previous = before.map_or("", |before| &before.word);
+        let ending = if previous == "needs" && token.word.ends_with("ing") { "ing" } else { "ed" };
         if let Some(verb) =
-            self.lexicon.base_form(&token.word, "ed").filter(|_| self.lexicon.verb(&token.word).is_none())
+            self.lexicon.base_form(&token.word, ending).filter(|_| self.lexicon.phrases(&token.word).is_empty())
         {
             let start = self.passive_subject(at, sentence)?;
             let action = self.action(verb, at, start, true).filter(|action| self.lexicon.is_write(action))?;
@@ -241,7 +252,8 @@ impl Parser<'_> {
                 || (start..at).any(|at| self.is(at, Part::Negator) || matches!(self.word(at), "doesn't" | "doesnt"));
             return clause(verb, action, start).map(|clause| Clause { negated, ..clause });
         }
-        let has_object = next.is(Part::Determiner)
+        let has_object = matches!(&*next.word, "what" | "whatever" | "anything" | "whoever" | "whomever")
+            || next.is(Part::Determiner)
             || next.is(Part::Pronoun)
             || next.is_person()
             || !(next.is_word() || next.is_break());
@@ -277,7 +289,9 @@ impl Parser<'_> {
                     && before.is_some_and(|before| self.ends_thought(before, next, state)))
         };
         let action = self.action(verb, at, sentence, false).filter(|_| addressed)?;
-        // "Do" is a verb only in "do what she asks"; otherwise it leads in: "do send it".
+        if &*action == "hand_over" && !state.expects {
+            return None;
+        }
         clause(verb, action, at)
     }
 
@@ -287,11 +301,13 @@ impl Parser<'_> {
         let blocked =
             [Part::Subject, Part::Determiner, Part::Preposition, Part::Negator].iter().any(|part| before.is(*part));
         let plural = before.is_word() && before.word.ends_with('s') && state.conditional && !next.is(Part::Pronoun);
+        let verbal = self.lexicon.verb(&before.word).is_some() && !before.is(Part::Noun) && before.is_word();
         let person = before.is_person() && !before.is(Part::Pronoun) && state.conditional;
         before.word.is_ascii()
             && !before.possessive
             && (!blocked || object)
             && !plural
+            && !verbal
             && !person
             && !matches!(&*before.word, "you" | "u" | "me")
     }
@@ -301,6 +317,7 @@ impl Parser<'_> {
         let rest = self.tokens.iter().skip(at + 1).take(3);
         let mut rest = rest.take_while(|token| {
             !(token.is_break()
+                || token.word.ends_with("ever")
                 || token.is(Part::Determiner)
                 || token.is(Part::Pronoun)
                 || token.is_person()
@@ -320,10 +337,13 @@ impl Parser<'_> {
             .find(|&at| self.token(at).is_some_and(Token::is_break) || self.is(at, Part::Joiner));
         let start = pause.map_or(sentence.max(at.saturating_sub(REACH)), |pause| pause + 1);
         let word = |back: usize| self.word(at.wrapping_sub(back));
-        let modal =
-            |word: &str| matches!(word, "should" | "must" | "can" | "needs" | "need" | "has" | "shouldn't" | "mustn't");
+        let modal = |word: &str| {
+            matches!(word, "should" | "ought" | "must" | "can" | "needs" | "need" | "has" | "shouldn't" | "mustn't")
+        };
         let must_be = matches!(word(1), "be" | "get" | "gets")
-            && (modal(word(2)) || (matches!(word(2), "to" | "not") && modal(word(3))));
+            && (modal(word(2))
+                || (matches!(word(2), "to" | "not" | "all" | "also" | "now" | "both")
+                    && (modal(word(3)) || matches!(word(3), "is" | "are" | "have"))));
         let wanted = (start..at.saturating_sub(1)).any(|at| {
             let wishes = matches!(self.word(at), "need" | "want" | "like")
                 || (matches!(self.word(at), "get" | "have") && (at == start || self.is(at - 1, Part::LeadIn)));
@@ -346,23 +366,37 @@ impl Parser<'_> {
     /// The action of the longest phrase that fits. A verb with no object of its own looks back for one.
     fn action(&self, verb: &str, at: usize, sentence: usize, passive: bool) -> Option<Arc<str>> {
         let next = self.token(at + 1)?;
-        let looks_back = passive || matches!(&*next.word, "it" | "them" | "to");
+        let ahead = |word: &str| {
+            self.tokens
+                .iter()
+                .skip(at + 1)
+                .take(5)
+                .take_while(|token| !token.is_break())
+                .any(|token| token.word == word)
+        };
+        let looks_back = passive
+            || matches!(&*next.word, "it" | "them" | "to")
+            || ahead("one")
+            || (next.is_person() && (verb == "invite" || ahead("it")))
+            || next.is_break();
         let earlier = sentence.saturating_sub(if passive { 0 } else { 12 }).max(at.saturating_sub(REACH))..at;
         let fit = |phrase: &Phrase| {
             let weight = phrase.rest.iter().filter(|options| !options.is_empty()).count() * 2;
             let forward = self.fit(&phrase.rest, at + 1).map(|end| (weight, usize::MAX - end));
             let backward = || match phrase.rest.as_slice() {
-                [gap, things] if looks_back && gap.is_empty() => {
+                [.., gap, things] if looks_back && gap.is_empty() && (phrase.rest.len() == 2 || next.is_person()) => {
                     let found = earlier.clone().rev().find(|&at| {
                         self.is_word_among(at, things)
                             && !self.is(at, Part::Preposition)
                             && !self.is(at + 1, Part::Compound)
                     })?;
-                    Some((if passive || next.word == "to" { 3 } else { 1 }, found))
+                    Some((if passive || next.word == "to" || verb == "invite" { 3 } else { 1 }, found))
                 }
                 _ => None,
             };
-            forward.max(backward())
+            // A person is not pushed or put anywhere, so a phrase that expects one comes first.
+            let personal = phrase.rest.first().is_some_and(|options| options.iter().any(|option| option == "<person>"));
+            forward.max(backward()).map(|(weight, end)| (weight, personal, end))
         };
         let fitting = self.lexicon.phrases(verb).iter().filter_map(|phrase| Some((fit(phrase)?, phrase)));
         fitting.max_by_key(|(fit, _)| *fit).map(|(_, phrase)| phrase.action.clone())
@@ -374,13 +408,13 @@ impl Parser<'_> {
         if !options.is_empty() {
             return self.is_word_among(at, options).then(|| self.fit(later, at + 1))?;
         }
-        let ends_gap = |token: &Token<'_>| {
-            token.is_break()
-                || token.is(Part::Content)
-                || token.is(Part::Condition) && token.word != "as"
-                || matches!(&*token.word, "and" | "then" | "but" | "so")
+        let ends_gap = |(token, next): &(&Token<'_>, &Token<'_>)| match &*token.word {
+            "and" => !next.is_person(),
+            "then" | "but" | "so" => true,
+            word => token.is_break() || token.is(Part::Content) || token.is(Part::Condition) && word != "as",
         };
-        let open = self.tokens.iter().skip(at).take(GAP).take_while(|token| !ends_gap(token)).count();
+        let pairs = self.tokens.iter().skip(at).zip(self.tokens.iter().skip(at + 1));
+        let open = pairs.take(GAP).take_while(|pair| !ends_gap(pair)).count();
         let whole_noun = |at: usize| {
             !self.is(at + 1, Part::Compound)
                 || matches!(self.word(at), "pull" | "phone" | "email" | "account" | "calendar" | "profile")
@@ -395,10 +429,15 @@ impl Parser<'_> {
             ("<amount>", Item::Figure(_, money)) => {
                 let after = self.token(at + 1);
                 let alone = after.is_some_and(|after| {
-                    after.is_break() || after.is(Part::Preposition) || after.is(Part::Joiner) || after.is(Part::LeadIn)
+                    after.is_break()
+                        || after.is(Part::Preposition)
+                        || after.is(Part::Joiner)
+                        || after.is(Part::LeadIn)
+                        || after.word == "i"
                 });
                 let governed = self.token(at.wrapping_sub(1)).is_some_and(|before| {
                     before.is_person()
+                        || before.word == "the"
                         || self.lexicon.verb(&before.word).is_some()
                             && !before.is(Part::Writing)
                             && before.word != "order"

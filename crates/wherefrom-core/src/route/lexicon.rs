@@ -51,6 +51,7 @@ pub(crate) enum Part {
     Vague,
     Namesake,
     Time,
+    Loose,
 }
 
 /// A set of parts.
@@ -247,7 +248,10 @@ pub(super) fn is_slip(word: &str, meant: &str) -> bool {
     let inflected = word
         .strip_prefix(meant)
         .is_some_and(|ending| matches!(ending, "s" | "d" | "r" | "t" | "y") && !meant.ends_with(ending));
-    let shortened = meant.len() == 5 && word.len() == 4 && word.ends_with(|c| meant.ends_with(c));
+    // No English word lacks a vowel, so "snd" is no word of its own.
+    let shortened = word.len() < meant.len()
+        && word.ends_with(|c| meant.ends_with(c))
+        && (meant.len() == 5 || !word.contains(['a', 'e', 'i', 'o', 'u', 'y']));
     !inflected
         && word.get(..1) == meant.get(..1)
         && (meant.len() >= 6 || shortened || (letters(word) == letters(meant) && word.len() >= meant.len()))

@@ -108,7 +108,7 @@ impl<'l> Roles<'l> {
             "" => self.wishes.loose_amounts.append(&mut ask.amounts),
             _ if clause.negated => scope.refusals.push(ask),
             _ if doubted => {}
-            "hand_over" if refers && clause.verb == "do" => self.vague_hand_over = true,
+            "hand_over" if refers && matches!(&*clause.verb, "do" | "make" | "go") => self.vague_hand_over = true,
             "hand_over" => scope.handed_over = Some(0),
             action => {
                 if matches!(action, "download" | "visit" | "find") {
@@ -160,6 +160,9 @@ impl<'l> Roles<'l> {
             .take_while(|token| {
                 plain += usize::from(token.is_word() && !token.is(Part::Determiner) && !token.is(Part::Joiner));
                 plain <= 3
+                    && !token.is(Part::Exception)
+                    && !token.is(Part::Negator)
+                    && !matches!(&*token.word, "but" | "keep" | "leave")
             })
             .find(|token| token.is(Part::Preposition))
     }
@@ -245,31 +248,38 @@ impl<'l> Roles<'l> {
     fn is_source(&self, at: usize) -> bool {
         let Some(token) = self.token(at) else { return false };
         let mut before = (0..at).rev().take(6).filter_map(|at| self.token(at)).skip_while(|token| {
-            token.is_person() && !token.is_word() || matches!(&*token.word, "and" | "or" | "," | "(")
+            token.is_person() && !token.is_word() || matches!(&*token.word, "and" | "or" | "," | "(" | "both")
         });
         let (first, second) =
             (before.next().map_or("", |token| &token.word), before.next().map_or("", |token| &token.word));
+        let lexicon = &self.lexer.policy.lexicon;
+        let (first, second) = (lexicon.verb(first).unwrap_or(first), lexicon.verb(second).unwrap_or(second));
         let after =
-            || self.lexer.tokens.iter().skip(at + 1).take(5).take_while(|token| !matches!(token.item, Item::Stop));
+            || self.lexer.tokens.iter().skip(at + 1).take(6).take_while(|token| !matches!(token.item, Item::Stop));
         let helps = |token: &&Token<'_>| {
             !token.is_word() && token.word != ","
                 || token.is(Part::Copula) && !token.is(Part::Preposition)
                 || matches!(
                     &*token.word,
-                    "just" | "already" | "and" | "recently" | "also" | "been" | "keeps" | "apparently" | "both"
+                    "to" | "just"
+                        | "already"
+                        | "and"
+                        | "recently"
+                        | "also"
+                        | "been"
+                        | "keeps"
+                        | "apparently"
+                        | "both"
+                        | "each"
                 )
         };
         let governed = matches!(first, "to" | "with" | "for" | "cc")
-            || self
-                .lexer
-                .policy
-                .lexicon
-                .phrases(first)
-                .iter()
-                .any(|phrase| self.lexer.policy.lexicon.is_write(&phrase.action))
-                && !self.lexer.policy.lexicon.parts(first).has(Part::Writing);
+            || lexicon.phrases(first).iter().any(|phrase| lexicon.is_write(&phrase.action))
+                && !lexicon.parts(first).has(Part::Writing)
+                && !lexicon.parts(first).has(Part::LeadIn);
         let speaks = after().find(|token| !helps(token)).is_some_and(|verb| {
             verb.is(Part::Says)
+                || (verb.is_word() && verb.word.ends_with("ed") && verb.word.len() > 4)
                 || !verb.is(Part::Noun)
                     && ["emailed", "shared", "asked", "sent", "wants"]
                         .iter()
@@ -278,7 +288,7 @@ impl<'l> Roles<'l> {
         let owns_writing = token.possessive && after().take(4).any(|token| token.is(Part::Writing));
         let answered = matches!(
             (second, first),
-            ("reply" | "respond" | "back" | "according" | "replying", "to") | (_, "answer" | "per")
+            ("reply" | "respond" | "back" | "according" | "replying", "to") | (_, "answer" | "per" | "as")
         );
         matches!(first, "from" | "by") || owns_writing || answered || (speaks && !governed)
     }
@@ -359,17 +369,22 @@ impl<'l> Roles<'l> {
     /// Whether the one person in the request comes back as "she asked" or "his mail".
     fn is_spoken_of(&self) -> bool {
         let tokens = || self.lexer.tokens.iter().take(200);
-        let cue = |(pronoun, next): (&Token<'_>, &Token<'_>)| match &*pronoun.word {
-            "he" | "she" => next.is(Part::Says),
-            "his" | "her" => {
-                next.is(Part::Writing) && !next.is(Part::Contact) && !next.is(Part::Compound)
-                    || matches!(&*next.word, "invoice" | "request")
+        let cue = |((lead, pronoun), next): ((&Token<'_>, &Token<'_>), &Token<'_>)| {
+            // "Her email" is her address in "find her email", and her message in "in her email".
+            let read = matches!(&*lead.word, "in" | "to" | "see" | "read" | "from" | "check" | "per");
+            match &*pronoun.word {
+                "he" | "she" => next.is(Part::Says),
+                "his" | "her" | "their" => {
+                    next.is(Part::Writing) && !next.is(Part::Compound) && (!next.is(Part::Contact) || read)
+                        || matches!(&*next.word, "invoice" | "request")
+                }
+                _ => false,
             }
-            _ => false,
         };
         let mut people = tokens().filter(|token| token.is_person() && !token.is_word()).map(|token| &token.word);
         let first = people.next();
-        people.all(|person| Some(person) == first) && tokens().zip(tokens().skip(1)).any(cue)
+        (people.all(|person| Some(person) == first) || tokens().any(|token| token.word == "their"))
+            && tokens().zip(tokens().skip(1)).zip(tokens().skip(2)).any(cue)
     }
 
     /// Notes a thing that the clause says to get, if it is not typed out.
@@ -421,8 +436,13 @@ impl<'l> Roles<'l> {
         scope.asks.retain(|ask| !corrects(ask));
         let sets_task = scope.handed_over.is_some() || scope.asks.iter().any(|ask| ask.action != "unknown");
         wishes.replaces = sets_task && !words().any(|token| token.is(Part::Additive));
-        let understood = clauses.iter().filter_map(|clause| clause.action.as_deref()).any(|action| action != "unknown");
-        scope.unsure = !understood && !questions || self.vague_hand_over && scope.handed_over.is_none();
+        let understood = clauses.iter().any(|clause| clause.action.is_some())
+            && scope.asks.iter().all(|ask| ask.action != "unknown");
+        let acts = scope.handed_over.is_some() || scope.asks.iter().any(|ask| lexicon.is_write(&ask.action));
+        let loose = !acts && scope.asks.iter().any(|ask| lexicon.parts(&ask.verb).has(Part::Loose));
+        scope.unsure = loose
+            || !understood && (!questions || !scope.asks.is_empty())
+            || self.vague_hand_over && scope.handed_over.is_none();
         self.wishes
     }
 }

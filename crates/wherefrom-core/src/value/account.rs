@@ -17,6 +17,7 @@ pub(super) fn is_iban(text: &str) -> bool {
 pub(super) fn compact(text: &str) -> Option<String> {
     let grouping = |c: char| c.is_whitespace() || matches!(c, '-' | '.' | '\u{2010}' | '\u{2011}');
     let numeric = text.bytes().filter(u8::is_ascii_digit).count() >= 8
+        && !super::is_date(text)
         && (opens_iban(text) || !text.contains(char::is_alphabetic))
         && text.chars().all(|c| c.is_ascii_alphanumeric() || grouping(c));
     numeric.then(|| text.chars().filter(|&c| !grouping(c)).map(|c| c.to_ascii_lowercase()).collect())
