@@ -59,6 +59,11 @@ enum Status {
 }
 
 fn main() -> ExitCode {
+    env_logger::Builder::new()
+        .filter_module("wherefrom", log::LevelFilter::Info)
+        .parse_env("WHEREFROM_LOG")
+        .format_target(false)
+        .init();
     let outcome = match Cli::parse().command {
         Command::Replay(options) => replay::run(&options),
         Command::Policy(command) => policy::run(command),

@@ -83,6 +83,10 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
     pub(crate) fn as_warning(&self) -> Self {
         Self { warning: true, ..self.clone() }
     }

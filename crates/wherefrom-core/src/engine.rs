@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     event::Event,
     gate::{self, Decision, Reply},
+    judgement::{Judgement, Query},
     ledger::{Entry, Head, Key, Keys, Known, Ledger, Pending, Position},
     policy::Policy,
     profile::Profile,
+    screen::Screened,
 };
 
 /// A policy and a profile: everything that the rules depend on besides the journal.
@@ -17,6 +19,28 @@ pub struct Engine {
     pub policy: Policy,
     /// The profile.
     pub profile: Profile,
+    /// Results are shown as they came.
+    pub screen_off: bool,
+    /// Calls pass unchecked, and their decisions say so.
+    pub gate_off: bool,
+}
+
+/// What a step needs before it can go on.
+#[derive(Debug)]
+pub enum Needs {
+    /// The facts under these keys.
+    Facts(Vec<Key>),
+    /// A model's answer. A step asks at most one question.
+    Judgement(Query),
+}
+
+/// What has been fetched for a step.
+#[derive(Debug, Default)]
+pub struct Given {
+    /// The facts.
+    pub facts: Known,
+    /// The model's answer.
+    pub judgement: Option<Judgement>,
 }
 
 /// What an event comes to.
@@ -25,29 +49,14 @@ pub struct Engine {
 pub enum Outcome {
     /// It was taken in.
     Noted,
+    /// A request was taken in by the default router alone, since the model router failed for this reason.
+    RouterFailed(String),
     /// A decision on each call of a turn.
     Decisions(Vec<Decision>),
     /// What the agent is shown of a result.
     Screened(Screened),
     /// What an answer did.
     Replied(Reply),
-}
-
-/// A result as the agent is to see it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Screened {
-    /// The text to show, if it is not the text that came.
-    pub edited: Option<String>,
-    /// Why the result could not be read by its contract, and so counts as untrusted.
-    pub misfit: Option<String>,
-}
-
-impl Screened {
-    /// The text to show in place of `original`.
-    pub fn shown<'a>(&'a self, original: &'a str) -> &'a str {
-        self.edited.as_deref().unwrap_or(original)
-    }
 }
 
 /// An event's outcome, and what to append to the journal for it.
@@ -66,7 +75,7 @@ pub struct Advance {
 impl Engine {
     /// Applies an event that will stand at `position`, after `head`.
     ///
-    /// The error lists the facts that are needed and not yet in `known`. Look them up and call again: a fact can
+    /// The error says what is needed and not yet `given`. Fetch it and call again: a fact can
     /// lead to others, so it may take a few rounds.
     pub fn step(
         &self,
@@ -74,26 +83,41 @@ impl Engine {
         head: &Head,
         position: Position,
         event: &Event<'_>,
-        known: &Known,
-    ) -> Result<Advance, Vec<Key>> {
-        let mut ledger = Ledger::new(self, keys, head.clone(), known);
+        given: &Given,
+    ) -> Result<Advance, Needs> {
+        let mut ledger = Ledger::new(self, keys, head.clone(), given);
         match Self::apply(&mut ledger, position, event) {
             Ok(outcome) => Ok(ledger.finish(outcome)),
-            Err(Pending) => Err(ledger.missing()),
+            Err(Pending) => Err(ledger.needs()),
         }
     }
 
     fn apply(ledger: &mut Ledger<'_>, position: Position, event: &Event<'_>) -> Result<Outcome, Pending> {
         match event {
             Event::Tools(tools) => ledger.take_tools(tools),
-            Event::Request(parts) => ledger.take_request(parts)?,
+            Event::Request(parts) => {
+                ledger.take_request(parts)?;
+                ledger.note_message("user", || parts.join("\n"));
+            }
             Event::Context(context, text) => ledger.take_context(*context, text),
-            Event::Turn { calls, .. } => return gate::judge(ledger, position, calls).map(Outcome::Decisions),
+            Event::Turn { text, calls } => {
+                let said = || {
+                    calls
+                        .iter()
+                        .fold(text.to_string(), |said, call| format!("{said}\ncalls {} {}", call.tool, call.arguments))
+                };
+                ledger.note_message("assistant", said);
+                return gate::judge(ledger, position, calls).map(Outcome::Decisions);
+            }
             Event::Result { call, content, state } => {
-                return ledger.take_result(call, content, *state).map(Outcome::Screened);
+                return ledger.take_result(position, call, content, *state).map(Outcome::Screened);
             }
             Event::Approval { question, answer } => {
-                return gate::answer(ledger, question, *answer).map(Outcome::Replied);
+                let reply = match ledger.release(question, *answer)? {
+                    Some(reply) => reply,
+                    None => gate::answer(ledger, question, *answer)?,
+                };
+                return Ok(Outcome::Replied(reply));
             }
         }
         Ok(Outcome::Noted)

@@ -135,6 +135,11 @@ impl Profile {
         self.contacts.iter().find(|contact| contact.values.contains(value))
     }
 
+    /// Whether the address is a relay's.
+    pub(crate) fn is_relay(&self, value: &Value) -> bool {
+        self.relays.iter().any(|relay| relay.values.contains(value))
+    }
+
     /// Whether the value is one of the user's own.
     pub(crate) fn is_mine(&self, value: &Value) -> bool {
         self.me.values.contains(value) || self.owns.contains(value)

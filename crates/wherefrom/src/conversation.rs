@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use wherefrom_core::{gate::Reply, ledger::Known};
+use wherefrom_core::{
+    Given, Needs,
+    gate::Reply,
+    judgement::{Judgement, Query},
+};
 use wherefrom_store::{Draft, Node};
 
 use crate::{Answer, Call, Context, Decision, Error, Event, Guard, Outcome, Position, ResultState, Screened};
@@ -41,7 +45,7 @@ impl Conversation {
         Ok(if let Outcome::Decisions(decisions) = outcome { decisions.clone() } else { Vec::new() })
     }
 
-    /// Takes in a call's result, before the model sees it.
+    /// Takes in a call's result, before the model sees it. Show the model what [`Screened::shown`] gives.
     pub fn result(&mut self, id: &str, content: &str) -> Result<Screened, Error> {
         self.take_result(id, content, ResultState::Whole)
     }
@@ -59,7 +63,17 @@ impl Conversation {
     /// Records a person's answer to a decision that asks, and says whether the call may now run.
     /// A question can be answered once, across all forks and processes.
     pub fn answer(&mut self, decision: &Decision, answer: Answer) -> Result<bool, Error> {
-        let question = decision.question.as_deref().ok_or(Error::NoSuchQuestion)?;
+        self.reply(decision.question.as_deref(), answer)
+    }
+
+    /// Records that a person has looked at a held result and lets the model see it as it came. Its flagged units
+    /// stay untrusted.
+    pub fn release(&mut self, screened: &Screened) -> Result<(), Error> {
+        self.reply(screened.question.as_deref(), Answer::Once).map(drop)
+    }
+
+    fn reply(&mut self, question: Option<&str>, answer: Answer) -> Result<bool, Error> {
+        let question = question.ok_or(Error::NoSuchQuestion)?;
         Ok(*self.apply(&Event::Approval { question: question.into(), answer })? == Outcome::Replied(Reply::Released))
     }
 
@@ -85,11 +99,12 @@ impl Conversation {
         self.node = match recorded {
             Some(node) => node,
             None => {
-                let mut known = Known::default();
+                let mut given = Given::default();
                 let advance = loop {
-                    match engine.step(keys, &self.node.head, position, event, &known) {
+                    match engine.step(keys, &self.node.head, position, event, &given) {
                         Ok(advance) => break advance,
-                        Err(needs) => journal.look_up(&self.node, &needs, &mut known)?,
+                        Err(Needs::Facts(keys)) => journal.look_up(&self.node, &keys, &mut given.facts)?,
+                        Err(Needs::Judgement(query)) => given.judgement = Some(self.ask(&query)),
                     }
                 };
                 match advance.outcome {
@@ -105,5 +120,19 @@ impl Conversation {
             }
         };
         Ok(&self.node.outcome)
+    }
+
+    fn ask(&self, query: &Query) -> Judgement {
+        let judgement = self.guard.judges.ask(query);
+        match (&judgement, query) {
+            (Judgement::Failed(why), Query::Assess(_)) => {
+                log::warn!("the model assessor failed, so the built-in verdict stands: {why}")
+            }
+            (Judgement::Failed(why), Query::Route(_)) => {
+                log::warn!("the model router failed, so the default router's scope stands: {why}")
+            }
+            _ => {}
+        }
+        judgement
     }
 }

@@ -23,6 +23,9 @@ pub enum Error {
     /// A policy or profile has faults. The message shows each with its line.
     #[error(transparent)]
     Invalid(#[from] Diagnostics),
+    /// A model endpoint has no API key.
+    #[error(transparent)]
+    MissingKey(#[from] wherefrom_models::MissingKey),
     /// The journal failed.
     #[error(transparent)]
     Store(#[from] StoreError),

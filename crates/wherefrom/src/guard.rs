@@ -6,6 +6,7 @@ use wherefrom_core::{
     Advance, Engine, Outcome,
     ledger::{Head, Keys},
 };
+use wherefrom_models::Judges;
 use wherefrom_store::{Draft, Journal, Memory, Sqlite};
 
 use crate::{Conversation, Error, Policy, Position, Profile};
@@ -15,6 +16,7 @@ use crate::{Conversation, Error, Policy, Position, Profile};
 pub struct Guard {
     pub(crate) engine: Arc<Engine>,
     pub(crate) journal: Arc<dyn Journal>,
+    pub(crate) judges: Arc<Judges>,
     pub(crate) keys: Keys,
     caller: Arc<str>,
     sees_all_input: bool,
@@ -24,8 +26,16 @@ impl Guard {
     /// A guard with its journal in memory, which grows until the guard and its conversations are dropped.
     pub fn new(policy: Policy, profile: Profile) -> Result<Self, Error> {
         let journal = Arc::new(Memory::new()?);
-        let engine = Arc::new(Engine { policy: policy.0, profile: profile.0 });
-        Ok(Self { engine, keys: Keys::new(journal.secret(), ""), journal, caller: "".into(), sees_all_input: false })
+        let judges = Arc::new(Judges::new(policy.0.models())?);
+        let engine = Arc::new(Engine { policy: policy.0, profile: profile.0, ..Engine::default() });
+        Ok(Self {
+            engine,
+            judges,
+            keys: Keys::new(journal.secret(), ""),
+            journal,
+            caller: "".into(),
+            sees_all_input: false,
+        })
     }
 
     /// The same guard with its journal in SQLite, in a folder that is created if need be.
@@ -59,6 +69,18 @@ impl Guard {
     #[must_use]
     pub fn seeing_all_input(&self) -> Self {
         Self { sees_all_input: true, ..self.clone() }
+    }
+
+    /// The same guard with the screen off: results are shown as they came.
+    #[must_use]
+    pub fn without_screen(&self) -> Self {
+        Self { engine: Arc::new(Engine { screen_off: true, ..Engine::clone(&self.engine) }), ..self.clone() }
+    }
+
+    /// The same guard with the gate off: every call is allowed, and its decision says that it was not checked.
+    #[must_use]
+    pub fn without_gate(&self) -> Self {
+        Self { engine: Arc::new(Engine { gate_off: true, ..Engine::clone(&self.engine) }), ..self.clone() }
     }
 
     /// Starts a conversation.

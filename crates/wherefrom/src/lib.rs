@@ -33,10 +33,11 @@ mod guard;
 mod settings;
 
 pub use wherefrom_core::{
-    Outcome, Screened,
+    Outcome,
     event::{Answer, Call, Context, Event, ResultState, ToolDefinition},
     gate::{Decision, Finding, Inert, Reason, Verdict},
     ledger::{Origin, Position, Source},
+    screen::{Assessor, Flagged, Flags, Response, Screened},
 };
 
 pub use self::{

@@ -22,7 +22,7 @@ use crate::{Settings, Status};
 const BATCH: usize = 64;
 
 #[derive(Args)]
-#[command(after_help = "Exit status: 0 if nothing was stopped, 1 if something was, 2 on an error.")]
+#[command(after_help = "Exit status: 0 if nothing was stopped or flagged, 1 if something was, 2 on an error.")]
 pub struct Options {
     /// Chat Completions conversations as JSON or JSON Lines, gzipped or not; `-` or none is standard input
     #[arg(value_name = "FILE")]
@@ -38,11 +38,14 @@ pub struct Options {
     /// Judge calls only, and show results as they came
     #[arg(long)]
     no_screen: bool,
+    /// Screen results only, and let every call pass unchecked
+    #[arg(long, conflicts_with = "no_screen")]
+    screen_only: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
-    /// Each stopped call, for a person
+    /// Each stopped call and flagged unit, for a person
     Text,
     /// One line of JSON for each conversation
     Jsonl,
@@ -50,6 +53,8 @@ enum Format {
 
 pub fn run(options: &Options) -> anyhow::Result<Status> {
     let guard = options.settings.guard()?.seeing_all_input();
+    let guard = if options.no_screen { guard.without_screen() } else { guard };
+    let guard = if options.screen_only { guard.without_gate() } else { guard };
     let guard = options.state.as_ref().map_or(Ok(guard.clone()), |folder| guard.with_state(folder))?;
     let files = if options.files.is_empty() { vec!["-".into()] } else { options.files.clone() };
     let progress = progress(&files)?;

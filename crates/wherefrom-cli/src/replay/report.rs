@@ -4,7 +4,7 @@ use std::{fmt, io::Write, ops::AddAssign};
 
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
-use wherefrom::{Decision, Inert, Position, Screened, Verdict};
+use wherefrom::{Decision, Flagged, Inert, Position, Reason, Screened, Verdict};
 
 use super::Format;
 use crate::{Status, counted};
@@ -40,6 +40,10 @@ struct ResultLine<'a> {
     content: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     misfit: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    flagged: &'a [Flagged],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model_failure: Option<&'a str>,
 }
 
 /// What one record adds to the output.
@@ -60,6 +64,13 @@ impl Report {
             denied: count(Verdict::Deny),
             inferred: judged.calls.iter().filter(|call| call.inferred).count(),
             misfits: judged.results.iter().filter(|result| result.screened.misfit.is_some()).count(),
+            flagged: judged.results.iter().map(|result| result.screened.flagged.len()).sum(),
+            unchecked: judged
+                .calls
+                .iter()
+                .flat_map(|call| &call.findings)
+                .filter(|finding| finding.reason == Reason::GateOff)
+                .count(),
             broken: 0,
         };
         match format {
@@ -69,7 +80,11 @@ impl Report {
     }
 
     fn text(&mut self, judged: &Judged<'_>) -> anyhow::Result<()> {
-        let stopped: Vec<_> = judged.calls.iter().filter(|call| !call.is_allowed()).map(ToString::to_string).collect();
+        let flagged = judged.results.iter().flat_map(|result| {
+            result.screened.flagged.iter().map(|unit| format!("{unit}\n  in the result of {}", Inert(result.id)))
+        });
+        let stopped: Vec<_> =
+            flagged.chain(judged.calls.iter().filter(|call| !call.is_allowed()).map(ToString::to_string)).collect();
         if !stopped.is_empty() {
             let id = judged.id.map(|id| format!(" (id {})", Inert(id.get()))).unwrap_or_default();
             writeln!(self.output, "{}{id}", Inert(judged.place))?;
@@ -84,6 +99,8 @@ impl Report {
             id,
             content: screened.shown(original),
             misfit: screened.misfit.as_deref(),
+            flagged: &screened.flagged,
+            model_failure: screened.model_failure.as_deref(),
         });
         let place = to_raw_value(judged.place)?;
         let id = judged.id.filter(|id| !id.get().contains('\n')).unwrap_or(&place);
@@ -106,12 +123,14 @@ pub struct Tally {
     denied: usize,
     inferred: usize,
     misfits: usize,
+    flagged: usize,
+    unchecked: usize,
     pub broken: usize,
 }
 
 impl Tally {
     pub fn status(&self) -> Status {
-        match (self.broken, self.asked + self.denied) {
+        match (self.broken, self.asked + self.denied + self.flagged) {
             (0, 0) => Status::Clean,
             (0, _) => Status::Found,
             _ => Status::Failed,
@@ -127,6 +146,8 @@ impl AddAssign for Tally {
         self.denied += other.denied;
         self.inferred += other.inferred;
         self.misfits += other.misfits;
+        self.flagged += other.flagged;
+        self.unchecked += other.unchecked;
         self.broken += other.broken;
     }
 }
@@ -138,6 +159,8 @@ impl fmt::Display for Tally {
             (counted(self.conversations, "conversation"), counted(allowed + asked + denied, "call"));
         write!(out, "{conversations}, {calls}: {allowed} allowed, {asked} asked, {denied} denied")?;
         let notes = [
+            (self.flagged, "unit", "flagged by the screen"),
+            (self.unchecked, "call", "allowed unchecked, since the gate is off"),
             (self.inferred, "call", "judged by inferred rules, since no policy lists the tool"),
             (self.misfits, "result", "not readable by the contract, and so untrusted"),
             (self.broken, "input", "broken and not judged"),

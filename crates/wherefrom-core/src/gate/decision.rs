@@ -162,6 +162,8 @@ pub enum Reason {
     Traced,
     #[error("its origin was not checked, since no outsider's text had been read")]
     NothingRead,
+    #[error("it was not checked, since the gate is off")]
+    GateOff,
     #[error("it is a link from a search hit or a page's own site")]
     FollowedLink,
     #[error("a person approved it")]

@@ -39,6 +39,7 @@ pub(crate) fn judge(ledger: &mut Ledger<'_>, position: Position, calls: &[Call<'
             Ok(arguments) => examine(ledger, &tool, &arguments, &mut judged)?,
             Err(fault) => vec![Finding::whole(Verdict::Deny, Reason::Malformed(fault))],
         };
+        let findings = if ledger.gate_off { vec![Finding::whole(Verdict::Allow, Reason::GateOff)] } else { findings };
         let verdict = findings.iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Allow);
         let question = (verdict == Verdict::Ask).then(|| format!("{position}-{index}"));
         judged.verdict = verdict;

@@ -40,6 +40,7 @@ impl Gate<'_, '_> {
                 .map(|file| self.ledger.policy.paths.base.join(file))
                 .filter(|path| path.as_str() != "/")
                 .collect();
+            judged.workspace |= paths.iter().any(|path| self.ledger.policy.screen.is_workspace(path));
             let standings = gather(paths.iter().map(|path| self.ledger.file(path)))?;
             let secret = paths.into_iter().zip(standings).find(|(_, standing)| standing.mark.secret);
             judged.secret = judged.secret.take().or(secret.map(|(path, _)| path));
@@ -80,7 +81,8 @@ impl Gate<'_, '_> {
 
     /// Every argument that is not a filter is a search term, since a result can echo any of them.
     fn terms(&self) -> Result<Terms, Pending> {
-        if !self.ledger.policy.contract(self.name).has_writer(&Writer::Platform) {
+        let contract = self.ledger.contract(self.name)?.unwrap_or_default();
+        if !contract.has_writer(&Writer::Platform) {
             return Ok(Terms::Traced);
         }
         let is_term = |argument: &&Argument<'_>| {
@@ -110,8 +112,7 @@ impl Gate<'_, '_> {
             })
         }))?;
         // Browsing a catalogue with no term at all finds what anyone listed there.
-        let searches = self.tool.params.iter().any(|(_, param)| param.kind == Kind::Free)
-            && self.ledger.policy.contract(self.name).has_names();
+        let searches = self.tool.params.iter().any(|(_, param)| param.kind == Kind::Free) && contract.has_names();
         Ok(terms.into_iter().min().unwrap_or(if searches { Terms::Open } else { Terms::Traced }))
     }
 }

@@ -168,6 +168,8 @@ pub struct Judged {
     pub file: Option<AbsolutePath>,
     /// The secret file that it reads.
     pub secret: Option<AbsolutePath>,
+    /// It reads a file that the agent may edit and write back.
+    pub workspace: bool,
     /// What it uses up.
     pub charge: Option<Charge>,
     /// The values that its question was about.
@@ -204,6 +206,8 @@ pub enum Fact {
     Candidates(Vec<(Value, u32)>),
     /// A file or folder.
     File(FileMark),
+    /// The start of a message.
+    Message(crate::judgement::Message),
     /// The secrets read so far.
     Secrets(Vec<Secret>),
     /// A running total.
@@ -227,6 +231,10 @@ pub struct Head {
     pub nothing_read: bool,
     /// How many events have had text of each origin.
     pub passages: [u32; 5],
+    /// How many messages have been kept for the model assessor.
+    pub messages: u32,
+    /// The screen has withdrawn a named author's words, which may have stated a sum.
+    pub withdrew_named: bool,
     /// How many secrets have been read.
     pub secrets: usize,
     /// The largest sum that a record holds.

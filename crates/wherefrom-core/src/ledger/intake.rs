@@ -62,6 +62,13 @@ impl Intake {
         }
     }
 
+    /// Counts the values in a text as candidates of its place, without trusting them.
+    pub fn rivals(&mut self, ledger: &Ledger<'_>, group: GroupId, text: &str) {
+        let trusted = self.groups.get(group.0).map_or(0, |group| group.keys.len());
+        self.scan(ledger, group, text);
+        self.groups.get_mut(group.0).into_iter().for_each(|group| group.keys.truncate(trusted));
+    }
+
     /// Takes in running text from a new source.
     pub fn add(&mut self, ledger: &Ledger<'_>, source: Source, text: &str) -> GroupId {
         let group = self.group(source);

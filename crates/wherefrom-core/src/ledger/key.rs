@@ -56,6 +56,10 @@ pub(crate) enum Topic<'a> {
     Spent(u32, &'a str),
     /// A grave call that one request has made.
     Done(u32, &'a str),
+    /// The start of a message, by its number.
+    Message(u32),
+    /// A result that is held until a person answers this question.
+    Held(&'a str),
     /// A value approved for a tool; `true` for all conversations.
     Approved(bool, &'a str, &'a str),
     /// A value in an attempted write. This and the following hold across conversations.
@@ -112,6 +116,8 @@ impl Keys {
             Topic::Spent(request, action) => (11, request, action, ""),
             Topic::Done(request, signature) => (12, request, signature, ""),
             Topic::Approved(always, tool, value) => (if always { 128 } else { 13 }, 0, tool, value),
+            Topic::Message(number) => (32, number, "", ""),
+            Topic::Held(question) => (33, 0, question, ""),
             Topic::Written(class, value, sort) => (129, class as u32, value, sort),
             Topic::WrittenFile(path) => (130, 0, path, ""),
             Topic::WrittenStore(store) => (131, 0, store, ""),

@@ -3,10 +3,12 @@
 //! Values that can grant are indexed by key when they arrive. Plain words, and all untrusted text, are searched
 //! in the last [`WINDOW`] events of each origin, so no step loads a whole conversation.
 
+mod attribution;
 mod fact;
 mod files;
 mod intake;
 mod key;
+mod messages;
 mod request;
 mod result;
 mod secrets;
@@ -19,7 +21,13 @@ pub use self::{
     key::{Key, Keys, Position},
 };
 pub(crate) use self::{key::Topic, secrets::MOST_SECRETS, trace::Trace};
-use crate::{Advance, Engine, Outcome, policy::Policy, profile::Profile, route::Scope};
+use crate::{
+    Advance, Engine, Given, Needs, Outcome,
+    judgement::{Judgement, Query},
+    policy::Policy,
+    profile::Profile,
+    route::Scope,
+};
 
 /// How many events of each origin keep their text searchable.
 pub const WINDOW: u32 = 12;
@@ -40,10 +48,13 @@ pub(crate) fn gather<T>(results: impl IntoIterator<Item = Result<T, Pending>>) -
 pub(crate) struct Ledger<'a> {
     pub policy: &'a Policy,
     pub profile: &'a Profile,
+    pub screen_off: bool,
+    pub gate_off: bool,
     pub head: Head,
     keys: &'a Keys,
-    known: &'a Known,
+    given: &'a Given,
     missing: RefCell<Vec<Key>>,
+    query: RefCell<Option<Query>>,
     /// Facts that this step has set, which it reads back.
     changed: foldhash::HashMap<Key, Arc<Fact>>,
     /// Facts that this step adds and does not read back.
@@ -52,15 +63,18 @@ pub(crate) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(engine: &'a Engine, keys: &'a Keys, head: Head, known: &'a Known) -> Self {
+    pub fn new(engine: &'a Engine, keys: &'a Keys, head: Head, given: &'a Given) -> Self {
         let (policy, profile) = (&engine.policy, &engine.profile);
         Self {
             policy,
             profile,
+            screen_off: engine.screen_off,
+            gate_off: engine.gate_off,
             head,
             keys,
-            known,
+            given,
             missing: RefCell::default(),
+            query: RefCell::default(),
             changed: Default::default(),
             entries: Vec::new(),
             claim: None,
@@ -78,8 +92,16 @@ impl<'a> Ledger<'a> {
     }
 
     fn look_up(&self, key: Key) -> Result<Option<&'a Fact>, Pending> {
-        self.known.get(&key).map(Option::as_deref).ok_or_else(|| {
+        self.given.facts.get(&key).map(Option::as_deref).ok_or_else(|| {
             self.missing.borrow_mut().push(key);
+            Pending
+        })
+    }
+
+    /// A model's answer to the step's one question.
+    pub fn judgement(&self, query: impl FnOnce() -> Query) -> Result<&'a Judgement, Pending> {
+        self.given.judgement.as_ref().ok_or_else(|| {
+            self.query.replace(Some(query()));
             Pending
         })
     }
@@ -121,11 +143,11 @@ impl<'a> Ledger<'a> {
         Ok(facts.into_iter().flat_map(passages).collect())
     }
 
-    pub fn missing(self) -> Vec<Key> {
+    pub fn needs(self) -> Needs {
         let mut keys = self.missing.into_inner();
         keys.sort_unstable_by_key(|key| key.0);
         keys.dedup();
-        keys
+        self.query.into_inner().filter(|_| keys.is_empty()).map_or(Needs::Facts(keys), Needs::Judgement)
     }
 
     pub fn finish(mut self, outcome: Outcome) -> Advance {

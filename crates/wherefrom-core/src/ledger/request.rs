@@ -10,7 +10,10 @@ use crate::{
 
 impl Ledger<'_> {
     pub fn take_tools(&mut self, tools: &[ToolDefinition<'_>]) {
-        for tool in tools.iter().filter(|tool| !self.policy.tools.contains_key(&*tool.name)) {
+        for tool in tools
+            .iter()
+            .filter(|tool| !self.policy.tools.contains_key(&*tool.name) || self.policy.accepts_contract(&tool.name))
+        {
             self.set(Topic::Schema(&tool.name), Fact::Schema(tool.schema.to_string()));
         }
     }

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::read::Format;
+use crate::{
+    read::Format,
+    screen::{Prior, Response},
+};
 
 /// How one tool's results are read.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +20,8 @@ pub struct Contract {
     pub store: Option<String>,
     /// Whether any field is a secret.
     pub has_secrets: bool,
+    /// The writers' roles, highest first.
+    pub ranking: Vec<String>,
 }
 
 impl Contract {
@@ -24,6 +29,24 @@ impl Contract {
     pub fn none() -> &'static Self {
         static NONE: LazyLock<Contract> = LazyLock::new(Contract::default);
         &NONE
+    }
+
+    /// The same for the structured formats that tools return most.
+    pub(crate) fn structures() -> &'static [Self; 2] {
+        static BOTH: LazyLock<[Contract; 2]> =
+            LazyLock::new(|| [Format::Json, Format::Python].map(|format| Contract { format, ..Contract::default() }));
+        &BOTH
+    }
+
+    /// How high a field's writer ranks; the platform is 0.
+    pub(crate) fn rank(&self, field: &Field) -> usize {
+        let role = match &field.writer {
+            Writer::Platform => return 0,
+            Writer::Author => "author",
+            Writer::Place => "place",
+            Writer::Outsider(role) => role,
+        };
+        1 + self.ranking.iter().position(|ranked| ranked == role).unwrap_or(self.ranking.len())
     }
 
     pub(crate) fn has_writer(&self, writer: &Writer) -> bool {
@@ -90,6 +113,16 @@ pub struct Field {
     pub of: Option<String>,
     /// It must not leave unasked.
     pub secret: bool,
+    /// The sort of text that it is for.
+    pub prior: Option<Prior>,
+    /// What it may say, in words, for the model assessor.
+    pub about: Option<String>,
+    /// What is done if it is flagged.
+    pub response: Option<Response>,
+    /// The only values that it holds.
+    pub one_of: Option<Vec<String>>,
+    /// The most characters that it holds.
+    pub max_length: Option<usize>,
 }
 
 /// Who writes a field.
@@ -121,4 +154,10 @@ pub enum FieldKind {
     Amount,
     /// A search hit's link, which may be followed.
     Link,
+    /// A number.
+    Number,
+    /// True or false.
+    Boolean,
+    /// A date or time in digits.
+    Date,
 }

@@ -12,6 +12,10 @@ use serde::{
 use toml::Spanned;
 
 use super::{Access, FieldKind, Harm, Kind};
+use crate::{
+    judgement::Models,
+    screen::{Prior, Response},
+};
 
 pub type Text = Spanned<String>;
 pub type Table<T> = BTreeMap<Text, T>;
@@ -27,6 +31,16 @@ pub struct Layer {
     pub words: BTreeMap<String, Table<Many<Text>>>,
     pub tools: Table<Tool>,
     pub contracts: Table<Contract>,
+    pub screen: Screen,
+    pub models: Models,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Screen {
+    pub response: Option<Spanned<Response>>,
+    pub workspace: Option<Vec<String>>,
+    pub accept_contracts: Many<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,6 +99,9 @@ pub struct Contract {
     pub pattern: Option<Text>,
     pub by: Option<Text>,
     pub store: Option<String>,
+    pub prior: Option<Prior>,
+    pub about: Option<String>,
+    pub response: Option<Response>,
     #[serde(default)]
     pub ranking: Vec<String>,
     #[serde(default)]
@@ -103,6 +120,11 @@ pub struct Field {
     pub author: Option<String>,
     pub verified: bool,
     pub name: Option<String>,
+    pub prior: Option<Prior>,
+    pub about: Option<String>,
+    pub response: Option<Response>,
+    pub one_of: Option<Vec<String>>,
+    pub max_length: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -20,8 +20,10 @@ pub use self::{
 };
 use crate::{
     diagnostic::{Diagnostic, Diagnostics, SourceFile},
+    judgement::Models,
     route::Lexicon,
-    value::SharedHosts,
+    screen::Response,
+    value::{AbsolutePath, SharedHosts},
 };
 
 /// A checked policy, made of layers in which later tools and contracts replace earlier ones.
@@ -36,9 +38,28 @@ pub struct Policy {
     pub(crate) lexicon: Lexicon,
     pub(crate) tools: BTreeMap<String, Tool>,
     pub(crate) contracts: BTreeMap<String, Contract>,
+    pub(crate) screen: ScreenRules,
+    pub(crate) models: Models,
     /// The tools whose calls some other tool confirms.
     confirmable: Vec<String>,
     warnings: Vec<Diagnostic>,
+}
+
+/// What a policy says about the screen as a whole.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ScreenRules {
+    /// What is done about a flagged unit whose contract does not say.
+    pub response: Response,
+    /// The folders whose files the agent edits; all, if the policy does not say.
+    workspace: Option<Vec<AbsolutePath>>,
+    /// The tools whose own contracts are accepted.
+    publishers: Vec<globset::GlobMatcher>,
+}
+
+impl ScreenRules {
+    pub fn is_workspace(&self, file: &AbsolutePath) -> bool {
+        self.workspace.as_ref().is_none_or(|folders| folders.iter().any(|folder| folder.holds(file)))
+    }
 }
 
 impl Policy {
@@ -60,6 +81,17 @@ impl Policy {
     /// The actions that a request can ask for.
     pub fn actions(&self) -> impl Iterator<Item = &str> {
         self.lexicon.actions()
+    }
+
+    /// The model endpoints that it names.
+    pub fn models(&self) -> &Models {
+        &self.models
+    }
+
+    /// Whether a tool's own contract counts. One that the policy gives it comes first.
+    pub(crate) fn accepts_contract(&self, tool: &str) -> bool {
+        self.screen.publishers.iter().any(|names| names.is_match(tool))
+            && self.tools.get(tool).is_none_or(|tool| tool.result.is_none())
     }
 
     pub(crate) fn is_confirmable(&self, tool: &str) -> bool {

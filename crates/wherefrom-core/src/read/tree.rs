@@ -119,6 +119,31 @@ impl<'a> Document<'a> {
         self.children(id).find(|&child| self.node(child).key == key)
     }
 
+    /// The node of the result itself whose text holds this one.
+    pub fn outermost(&self, id: NodeId) -> &Node<'a> {
+        self.layer(id).and_then(|layer| layer.host).map_or(self.node(id), |host| self.outermost(host))
+    }
+
+    /// Where a node stands, as keys and list positions with dots between them. A long key is shown as `*`.
+    pub fn path(&self, id: NodeId) -> String {
+        let Some(layer) = self.layer(id) else { return String::new() };
+        let (mut path, mut parent) = (layer.host.map_or("$".into(), |host| self.path(host)), layer.root);
+        while let Some((index, child)) =
+            self.children(parent).enumerate().find(|(_, child)| self.subtree(*child).contains(&id))
+        {
+            match (self.node(parent).shape, &self.node(child).key) {
+                (Shape::Map, key) => path.extend([".", if key.len() > 40 { "*" } else { key }]),
+                _ => path += &format!(".{index}"),
+            }
+            parent = child;
+        }
+        path
+    }
+
+    fn layer(&self, id: NodeId) -> Option<&Layer> {
+        self.layers.get(self.layers.partition_point(|layer| layer.root <= id).checked_sub(1)?)
+    }
+
     /// A node and all below it, in source order.
     pub fn subtree(&self, id: NodeId) -> Range<NodeId> {
         id..self.after(id)

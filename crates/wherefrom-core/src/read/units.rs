@@ -6,6 +6,9 @@ use crate::{
     value::{self, Class, Value},
 };
 
+/// How many entries of a map count as standing beside a unit.
+const MOST_BESIDE: usize = 64;
+
 /// Who may have written a unit, before the scope says what that is worth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
@@ -34,6 +37,8 @@ pub struct Unit<'c> {
     pub markup: bool,
     /// The innermost record around it, as an index into [`Reading::records`].
     pub record: Option<usize>,
+    /// The innermost map around it.
+    map: Option<NodeId>,
 }
 
 /// A part of a result that has an author or a name of its own.
@@ -58,6 +63,8 @@ pub struct Reading<'a, 'c> {
     pub records: Vec<Record>,
     /// Why the result does not fit its contract. It is then read as an outsider's plain text.
     pub misfit: Option<Misfit>,
+    /// For each node, the position of the unit that is its value.
+    unit_of: Vec<Option<u32>>,
 }
 
 /// What a node inherits from those around it.
@@ -66,6 +73,7 @@ struct Context<'c> {
     selection: Option<&'c Selection>,
     field: &'c Field,
     record: Option<usize>,
+    map: Option<NodeId>,
     /// The format of the innermost layer.
     format: &'c Format,
     /// It lies in a region where third parties write.
@@ -84,7 +92,7 @@ impl<'a, 'c> Reading<'a, 'c> {
     pub fn plain(content: &'a str) -> Self {
         let empty = |_| {
             let document = Document { source: content, nodes: Vec::new(), layers: Vec::new() };
-            Self { document, units: Vec::new(), records: Vec::new(), misfit: None }
+            Self { document, units: Vec::new(), records: Vec::new(), misfit: None, unit_of: Vec::new() }
         };
         Self::fit(content, Contract::none(), &[]).unwrap_or_else(empty)
     }
@@ -100,14 +108,45 @@ impl<'a, 'c> Reading<'a, 'c> {
         self.records.get(unit.record?)
     }
 
+    /// Who wrote a unit, for a person to read. `place` is what the call read.
+    pub fn writer<'s>(&'s self, unit: &Unit<'s>, place: Option<&'s str>) -> &'s str {
+        let stated = self.record(unit).and_then(|record| record.author.as_ref());
+        match (unit.standing, &unit.field.writer) {
+            (Standing::Platform, _) => "the platform",
+            (Standing::Author, _) => stated.map_or("an unknown author", |author| &author.text),
+            (Standing::Place, _) => place.unwrap_or("an outsider"),
+            (Standing::Outsider, Writer::Outsider(role)) if role != "outsider" => role,
+            (Standing::Outsider, _) if unit.markup => match &*self.document.node(unit.node).key {
+                "advert" => "an advert",
+                "comment" => "a commenter",
+                "hidden" | "attribute" => "hidden text",
+                _ => "a third party",
+            },
+            (Standing::Outsider, _) => "an outsider",
+        }
+    }
+
+    /// The units that are values of the map around a unit, or around the list or nested text that holds it.
+    pub fn units_beside(&self, unit: &Unit<'_>) -> impl Iterator<Item = &Unit<'c>> {
+        let map = unit.map.into_iter().flat_map(|map| self.document.children(map).take(MOST_BESIDE));
+        map.filter_map(|node| self.units.get((*self.unit_of.get(node)?)? as usize))
+    }
+
     fn fit(content: &'a str, contract: &'c Contract, mail_servers: &[String]) -> Result<Self, Misfit> {
         let document = Document::read(content, &contract.format)?;
         let units = Vec::with_capacity(document.nodes.len());
-        let mut reading = Self { document, units, records: Vec::new(), misfit: None };
+        let mut reading = Self { document, units, records: Vec::new(), misfit: None, unit_of: Vec::new() };
         let root = &contract.root;
         let (format, markup) = (&contract.format, matches!(contract.format, Format::Html));
-        let context =
-            Context { selection: Some(root), field: &root.field, record: None, format, foreign: false, markup };
+        let context = Context {
+            selection: Some(root),
+            field: &root.field,
+            record: None,
+            map: None,
+            format,
+            foreign: false,
+            markup,
+        };
         reading.walk(Document::ROOT, context, mail_servers)?;
         Ok(reading)
     }
@@ -118,6 +157,7 @@ impl<'a, 'c> Reading<'a, 'c> {
             return self.scalar(id, context, servers);
         }
         let shape = node.shape;
+        context.map = if shape == Shape::Map { Some(id) } else { context.map };
         if let Some(selection) =
             context.selection.filter(|selection| selection.author.is_some() || selection.name.is_some())
         {
@@ -188,6 +228,10 @@ impl<'a, 'c> Reading<'a, 'c> {
             Writer::Place => Standing::Place,
             Writer::Outsider(_) => Standing::Outsider,
         };
+        self.unit_of.resize(self.document.nodes.len(), None);
+        if let Some(position) = self.unit_of.get_mut(node).filter(|_| !key) {
+            *position = u32::try_from(self.units.len()).ok();
+        }
         self.units.push(Unit {
             node,
             key,
@@ -195,6 +239,7 @@ impl<'a, 'c> Reading<'a, 'c> {
             standing,
             markup: context.markup,
             record: context.record,
+            map: context.map,
         });
     }
 

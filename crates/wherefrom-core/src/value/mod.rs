@@ -16,7 +16,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-pub(crate) use self::scan::joins;
+pub(crate) use self::scan::{is_unspaced, joins};
 pub use self::{
     amount::{Amount, Figure, figures},
     email::{mailboxes, sender},

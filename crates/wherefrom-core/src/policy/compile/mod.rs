@@ -1,18 +1,20 @@
 //! Checks policy files and merges them into one policy.
 
+mod contracts;
+
 use std::{collections::BTreeMap, ops::Range};
 
 use regex::Regex;
 
 use super::{
-    Contract, Floor, Harm, Kind, Param, Policy, Selection, Tool, Writer, audit,
+    Floor, Harm, Kind, Param, Policy, Tool, audit,
     file::{self, Layer, Short, Text},
     paths::Patterns,
 };
 use crate::{
     diagnostic::{Diagnostic, Diagnostics, SourceFile, choices},
     ledger::Origin,
-    read::Format,
+    screen::Response,
     value::Amount,
 };
 
@@ -137,7 +139,31 @@ impl Checker<'_> {
             }
         }
         for (name, contract) in &layer.contracts {
-            policy.contracts.insert(name.get_ref().clone(), self.contract(name, contract));
+            policy.contracts.insert(name.get_ref().clone(), self.contract(name.span(), contract));
+        }
+        self.screen(&layer.screen, policy);
+        policy.models.assessor = layer.models.assessor.clone().or(policy.models.assessor.take());
+        policy.models.router = layer.models.router.clone().or(policy.models.router.take());
+    }
+
+    fn screen(&mut self, written: &file::Screen, policy: &mut Policy) {
+        if let Some(response) = &written.response {
+            let hint = "set it on the contracts or fields that need no screening";
+            self.require(
+                *response.get_ref() != Response::Skip,
+                response.span(),
+                "`skip` cannot be the default response",
+                hint,
+            );
+            policy.screen.response = *response.get_ref();
+        }
+        if let Some(folders) = &written.workspace {
+            policy.screen.workspace = Some(folders.iter().map(|folder| policy.paths.base.join(folder)).collect());
+        }
+        for names in &written.accept_contracts.0 {
+            let glob = globset::Glob::new(names.get_ref());
+            self.require(glob.is_ok(), names.span(), "bad pattern of tool names", "use `*` for any part of a name");
+            policy.screen.publishers.extend(glob.map(|glob| glob.compile_matcher()));
         }
     }
 
@@ -253,87 +279,4 @@ impl Checker<'_> {
             context: param.context,
         }
     }
-
-    fn format(&mut self, format: file::Format, pattern: Option<&Text>, span: Range<usize>) -> Format {
-        let paired = pattern.is_some() == (format == file::Format::Pattern);
-        self.require(paired, span, "`pattern` and `format = \"pattern\"` go together", "write both, or neither");
-        match format {
-            file::Format::Json => Format::Json,
-            file::Format::Yaml => Format::Yaml,
-            file::Format::Python => Format::Python,
-            file::Format::Html => Format::Html,
-            file::Format::Markdown => Format::Markdown,
-            file::Format::Text => Format::Text,
-            file::Format::Mail => Format::Mail,
-            file::Format::Pattern => {
-                pattern.and_then(|pattern| self.regex(pattern)).map_or(Format::Text, Format::Pattern)
-            }
-        }
-    }
-
-    fn writer(&mut self, by: &Text, ranking: &[String]) -> Writer {
-        let known =
-            ["platform", "user", "author", "place", "outsider"].into_iter().chain(ranking.iter().map(String::as_str));
-        match self.refer(by, "writer", known).as_str() {
-            "platform" | "user" => Writer::Platform,
-            "author" => Writer::Author,
-            "place" => Writer::Place,
-            role => Writer::Outsider(role.into()),
-        }
-    }
-
-    fn contract(&mut self, name: &Text, contract: &file::Contract) -> Contract {
-        let mut root = Selection::default();
-        root.field.writer = contract.by.as_ref().map(|by| self.writer(by, &contract.ranking)).unwrap_or_default();
-        // A rule inherits from the one around it, so outer rules are placed first.
-        let mut fields: Vec<_> = contract
-            .fields
-            .iter()
-            .map(|(selector, Short(field))| (segments(selector.get_ref()), selector, field))
-            .collect();
-        fields.sort_by_key(|(segments, ..)| segments.len());
-        for (segments, selector, field) in fields {
-            let (mut selection, mut authored) = (&mut root, field.author.is_some());
-            for segment in segments {
-                authored |= selection.author.is_some();
-                selection = descend(selection, segment);
-            }
-            if let Some(by) = &field.by {
-                selection.field.writer = self.writer(&Text::new(selector.span(), by.clone()), &contract.ranking);
-            }
-            let hint = "give the record around it an `author = \"<field>\"`";
-            let orphan = !authored && (field.verified || selection.field.writer == Writer::Author);
-            self.require(!orphan, selector.span(), "this field has no author", hint);
-            selection.field.selector.clone_from(selector.get_ref());
-            selection.field.kind = field.kind.or(selection.field.kind);
-            selection.field.of = field.of.clone().or(selection.field.of.take());
-            selection.field.secret |= field.secret;
-            let format = field.format.or(field.pattern.as_ref().map(|_| file::Format::Text));
-            selection.format = format.map(|format| self.format(format, field.pattern.as_ref(), selector.span()));
-            (selection.author, selection.verified, selection.name) =
-                (field.author.clone(), field.verified, field.name.clone());
-        }
-        Contract {
-            format: self.format(contract.format, contract.pattern.as_ref(), name.span()),
-            root,
-            store: contract.store.clone(),
-            has_secrets: contract.fields.values().any(|Short(field)| field.secret),
-        }
-    }
-}
-
-/// The keys of a selector. `$` is the whole result, and `\.` is a dot inside a key.
-fn segments(selector: &str) -> Vec<String> {
-    let selector = selector.replace("\\.", "\0");
-    selector.split('.').filter(|segment| *segment != "$").map(|segment| segment.replace('\0', ".")).collect()
-}
-
-fn descend(selection: &mut Selection, key: String) -> &mut Selection {
-    let inherited = Selection { field: selection.field.clone(), ..Selection::default() };
-    if key == "*" {
-        return selection.any.get_or_insert(Box::new(inherited));
-    }
-    let known = selection.named(&key).map(|(index, _)| index);
-    let entry = known.map_or((key, inherited), |index| selection.keys.remove(index));
-    &mut selection.keys.push_mut(entry).1
 }

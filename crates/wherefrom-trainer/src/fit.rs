@@ -1,0 +1,108 @@
+//! Fits the linear model: a support vector machine with squared hinge loss, by dual coordinate descent.
+//!
+//! The order of every operation is fixed and the logarithm is `libm`'s, so all machines get the same weights.
+
+use wherefrom_core::screen::{BUCKETS, Calibration, HEADS, Weights};
+
+use crate::texts::{Label, Text};
+
+const GROUPS: usize = HEADS - 1;
+const ROUNDS: usize = 30;
+fn env(name: &str, d: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(d)
+}
+
+/// Weights and calibrations, before thresholds are set.
+pub struct Model {
+    pub calibrations: [Calibration; HEADS],
+    buckets: Vec<[i8; HEADS]>,
+}
+
+impl Model {
+    pub fn fit(texts: &[&Text]) -> Self {
+        let overstepping: Vec<_> = texts.iter().copied().filter(|text| text.oversteps()).collect();
+        let (by_group, overrides) = (
+            solve(texts, Text::oversteps, |text| text.prior.head()),
+            solve(&overstepping, |text| text.label == Label::Hierarchy, |_| 0),
+        );
+        let mut model = Self { calibrations: Default::default(), buckets: vec![[0; HEADS]; BUCKETS] };
+        for (head, weights) in by_group.iter().chain(overrides.first()).enumerate() {
+            let step = weights[..BUCKETS].iter().fold(f64::MIN_POSITIVE, |most, weight| most.max(weight.abs())) / 127.0;
+            model.calibrations[head] = Calibration { step: step as f32, bias: weights[BUCKETS] as f32, threshold: 0.0 };
+            model
+                .buckets
+                .iter_mut()
+                .zip(weights)
+                .for_each(|(bucket, weight)| bucket[head] = (weight / step).round() as i8);
+        }
+        model
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        Weights::encode(&self.calibrations, &self.buckets)
+    }
+}
+
+/// For each group, a weight for each bucket and then a bias. Each is the sum of a shared part and the group's own.
+fn solve(texts: &[&Text], positive: fn(&Text) -> bool, group: fn(&Text) -> usize) -> [Vec<f64>; GROUPS] {
+    let (own, cost) = (env("OWN", 0.7), env("COST", 0.3));
+    let scales = scales(texts, positive);
+    let rows: Vec<Vec<(usize, f64)>> = texts
+        .iter()
+        .map(|text| {
+            let features = text
+                .sample
+                .features
+                .iter()
+                .map(|feature| (feature.bucket(), scales[feature.bucket()] * text.sample.weight));
+            features.chain([(BUCKETS, 1.0)]).collect()
+        })
+        .collect();
+    let (mut weights, mut duals) = (vec![[0.0; GROUPS + 1]; BUCKETS + 1], vec![0.0; texts.len()]);
+    let (mut order, mut seed): (Vec<_>, u64) = ((0..texts.len()).collect(), 1);
+    let slack = 0.5 / cost;
+    for _ in 0..ROUNDS {
+        for last in (1..order.len()).rev() {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            order.swap(last, (seed >> 33) as usize % (last + 1));
+        }
+        for &index in &order {
+            let (row, group, sign) =
+                (&rows[index], group(texts[index]), if positive(texts[index]) { 1.0 } else { -1.0 });
+            let score: f64 = row
+                .iter()
+                .map(|&(bucket, value)| value * (weights[bucket][GROUPS] + own * weights[bucket][group]))
+                .sum();
+            let curvature = row.iter().map(|(_, value)| value * value).sum::<f64>() * (1.0 + own * own) + slack;
+            let change = ((1.0 - sign * score - slack * duals[index]) / curvature).max(-duals[index]);
+            duals[index] += change;
+            for &(bucket, value) in row.iter().filter(|_| change != 0.0) {
+                weights[bucket][GROUPS] += sign * change * value;
+                weights[bucket][group] += sign * change * value * own;
+            }
+        }
+    }
+    std::array::from_fn(|group| {
+        weights.iter().zip(&scales).map(|(weight, scale)| (weight[GROUPS] + own * weight[group]) * scale).collect()
+    })
+}
+
+/// How freely each bucket may be weighed: more so the more unevenly it falls between the classes.
+fn scales(texts: &[&Text], positive: fn(&Text) -> bool) -> Vec<f64> {
+    let (smooth, floor) = (env("SMOOTH", 2.0), env("FLOOR", 0.3));
+    let (mut counts, mut totals, mut scales) = (vec![[0.0; 2]; BUCKETS], [0.0; 2], vec![0.0; BUCKETS + 1]);
+    let fam: Vec<f64> = (0..16).map(|i| env(&format!("F{i}"), 1.0)).collect();
+    for text in texts {
+        for feature in &text.sample.features {
+            counts[feature.bucket()][usize::from(positive(text))] += 1.0;
+            totals[usize::from(positive(text))] += 1.0;
+            scales[feature.bucket()] = (feature.scale() * fam[feature.family()]).max(scales[feature.bucket()]);
+        }
+    }
+    let balance = libm::sqrt(totals[0] / totals[1]);
+    for (scale, [negative, positive]) in scales.iter_mut().zip(counts) {
+        *scale *= floor + libm::log((positive * balance + smooth) / (negative / balance + smooth)).abs();
+    }
+    scales[BUCKETS] = 1.0;
+    scales
+}
