@@ -111,7 +111,7 @@ pub enum Answer {
 
 impl Event<'_> {
     /// Feeds the event's meaning, not its JSON spelling, to a hash.
-    pub(crate) fn digest(&self, hash: &mut blake3::Hasher) {
+    pub fn digest(&self, hash: &mut blake3::Hasher) {
         match self {
             Self::Tools(tools) => {
                 hash.update(b"T");

@@ -1,10 +1,10 @@
 //! Judges the conversations of one record.
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{anyhow, bail};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use wherefrom::{Event, Guard, Inert, Outcome};
-use wherefrom_wire::chat;
+use wherefrom_wire::Request;
 
 use super::{
     Options,
@@ -12,30 +12,23 @@ use super::{
     report::{Judged, Report, Shown},
 };
 
-/// A conversation saved as an object.
-#[derive(Default, Deserialize)]
-struct Saved<'a> {
-    #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    #[serde(borrow, alias = "functions")]
-    tools: Option<&'a RawValue>,
-    #[serde(borrow)]
-    messages: Option<Vec<&'a RawValue>>,
-    /// The reply, where a log keeps it beside the request.
-    #[serde(borrow)]
-    choices: Option<Vec<Choice<'a>>>,
-    role: Option<IgnoredAny>,
-}
-
+/// The keys that tell a message from a conversation.
 #[derive(Deserialize)]
-struct Choice<'a> {
-    #[serde(borrow)]
-    message: &'a RawValue,
+struct Keys {
+    role: Option<IgnoredAny>,
+    #[serde(rename = "type")]
+    sort: Option<IgnoredAny>,
+    messages: Option<IgnoredAny>,
+    input: Option<IgnoredAny>,
+    call_id: Option<IgnoredAny>,
 }
 
 /// Whether an element of a list is a message, not a conversation.
 pub fn is_message(json: &RawValue) -> bool {
-    json.get().starts_with('{') && serde_json::from_str::<Saved<'_>>(json.get()).is_ok_and(|saved| saved.role.is_some())
+    let is_message = |keys: Keys| {
+        keys.role.or(keys.call_id).is_some() || keys.sort.is_some() && keys.messages.or(keys.input).is_none()
+    };
+    json.get().starts_with('{') && serde_json::from_str(json.get()).is_ok_and(is_message)
 }
 
 pub fn judge(guard: &Guard, options: &Options, record: &Record) -> Report {
@@ -45,7 +38,7 @@ pub fn judge(guard: &Guard, options: &Options, record: &Record) -> Report {
     let several = conversations.len() > 1;
     for (number, saved) in (1..).zip(conversations) {
         let place = if several { format!("{}#{number}", record.place) } else { record.place.clone() };
-        if let Err(error) = saved.and_then(|saved| replay(guard, options, &place, saved, &mut report)) {
+        if let Err(error) = saved.and_then(|saved| replay(guard, options, &place, &saved, &mut report)) {
             report.errors.push(format!("{}: {}", Inert(&place), Inert(&format!("{error:#}"))));
             report.tally.broken += 1;
         }
@@ -53,46 +46,39 @@ pub fn judge(guard: &Guard, options: &Options, record: &Record) -> Report {
     report
 }
 
-fn conversations(json: &str) -> anyhow::Result<Vec<anyhow::Result<Saved<'_>>>> {
+fn conversations(json: &str) -> anyhow::Result<Vec<anyhow::Result<Request<'_>>>> {
     if !json.trim_start().starts_with('[') {
         return Ok(vec![conversation(json)]);
     }
-    let list: Vec<&RawValue> = parse(json)?;
+    let list: Vec<&RawValue> = serde_json::from_str(json.trim_end()).map_err(|error| {
+        anyhow!("it is not valid JSON: {}", error.to_string().replace("at line 1 column", "at column"))
+    })?;
     Ok(match list.first().is_none_or(|first| is_message(first)) {
-        true => vec![Ok(Saved { messages: Some(list), ..Saved::default() })],
+        true => vec![conversation(json)],
         false => list.iter().map(|element| conversation(element.get())).collect(),
     })
 }
 
-fn conversation(json: &str) -> anyhow::Result<Saved<'_>> {
-    match json.trim_start().chars().next() {
-        Some('[') => Ok(Saved { messages: Some(parse(json)?), ..Saved::default() }),
-        Some('{') => parse(json),
-        _ => bail!("it is neither a JSON list of messages nor an object with `messages`"),
+fn conversation(json: &str) -> anyhow::Result<Request<'_>> {
+    if !json.trim_start().starts_with(['[', '{']) {
+        bail!("it is neither a JSON list of messages nor an object with `messages`");
     }
+    Ok(Request::saved(json.trim_end())?)
 }
 
-fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> anyhow::Result<T> {
-    serde_json::from_str(json.trim_end()).map_err(|error| {
-        let what = if error.is_data() { "it is not a conversation" } else { "it is not valid JSON" };
-        anyhow!("{what}: {}", error.to_string().replace("at line 1 column", "at column"))
-    })
-}
-
-fn replay(guard: &Guard, options: &Options, place: &str, saved: Saved<'_>, report: &mut Report) -> anyhow::Result<()> {
-    let mut messages = match saved.messages {
-        Some(messages) => messages,
-        None if saved.role.is_some() => bail!("it is a single message; put a conversation's messages in one list"),
-        None => bail!("it has no `messages`"),
-    };
-    messages.extend(saved.choices.into_iter().flatten().map(|choice| choice.message));
-    let tools = saved.tools.map(chat::tools).transpose().context("`tools` is not a list of tools")?;
-    let events = chat::events(&messages)?;
+fn replay(
+    guard: &Guard,
+    options: &Options,
+    place: &str,
+    saved: &Request<'_>,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let events = saved.events()?;
     // A caller of its own keeps each conversation from what the others wrote.
     let guard = if options.state.is_some() { guard.for_new_caller()? } else { guard.with_empty_journal()? };
     let mut conversation = guard.conversation()?;
-    let mut judged = Judged { id: saved.id, place, calls: Vec::new(), results: Vec::new(), position: None };
-    for event in tools.iter().chain(&events) {
+    let mut judged = Judged { id: saved.id(), place, calls: Vec::new(), results: Vec::new(), position: None };
+    for event in &events {
         match (conversation.apply(event)?, event) {
             (Outcome::Decisions(decisions), _) => judged.calls.extend_from_slice(decisions),
             (Outcome::Screened(screened), Event::Result { call, content, .. }) => {

@@ -24,7 +24,7 @@ const BATCH: usize = 64;
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 if nothing was stopped or flagged, 1 if something was, 2 on an error.")]
 pub struct Options {
-    /// Chat Completions conversations as JSON or JSON Lines, gzipped or not; `-` or none is standard input
+    /// Chat Completions, Responses or Messages conversations as JSON or JSON Lines, gzipped or not; `-` or none is standard input
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
