@@ -1,7 +1,10 @@
 //! The `wherefrom` command.
 
+mod approve;
 mod policy;
 mod replay;
+mod serve;
+mod store;
 
 use std::{
     io::{self, Write},
@@ -24,6 +27,10 @@ struct Cli {
 enum Command {
     /// Show what would have been allowed, asked and denied in recorded conversations
     Replay(replay::Options),
+    /// Run the gateway: a reverse proxy for LLM APIs
+    Serve(Box<serve::Options>),
+    /// List the questions that wait in a gateway's queue, or answer one
+    Approve(approve::Options),
     /// Work with policies
     #[command(subcommand)]
     Policy(policy::Command),
@@ -66,6 +73,8 @@ fn main() -> ExitCode {
         .init();
     let outcome = match Cli::parse().command {
         Command::Replay(options) => replay::run(&options),
+        Command::Serve(options) => serve::run(*options),
+        Command::Approve(options) => approve::run(&options),
         Command::Policy(command) => policy::run(command),
     };
     let status = outcome.unwrap_or_else(|error| {

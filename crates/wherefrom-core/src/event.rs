@@ -93,6 +93,8 @@ pub enum ResultState {
     Failed,
     /// Part of it is not text.
     Unreadable,
+    /// The call was not run, so there is none, and the call has used nothing up.
+    NotRun,
 }
 
 /// What a person answers to a question.

@@ -6,10 +6,12 @@
 //! result ──► read ──► units ──► screen ──► ledger ──► gate ──► allow | ask | deny
 //! ```
 
+mod assent;
 pub mod diagnostic;
 mod engine;
 pub mod event;
 pub mod gate;
+pub mod images;
 pub mod judgement;
 pub mod ledger;
 pub mod policy;
@@ -19,4 +21,7 @@ pub mod route;
 pub mod screen;
 pub mod value;
 
-pub use engine::{Advance, Engine, Given, Needs, Outcome};
+pub use self::{
+    assent::assent,
+    engine::{Advance, Engine, Given, Needs, Outcome},
+};

@@ -21,6 +21,8 @@ pub struct Meaning {
     pub by_model: bool,
     /// It holds a call.
     pub calls: bool,
+    /// It tells of something that the model read at the provider.
+    pub hosted: bool,
     /// A hash of it; none for an item that clients may drop, such as the model's reasoning.
     pub digest: Option<[u8; 32]>,
 }
@@ -62,7 +64,8 @@ impl Item {
                 event => event.digest(&mut hash),
             }
         }
-        Meaning { by_model: self.by_model, calls, digest: (hash.count() > 0).then(|| hash.finalize().into()) }
+        let hosted = self.by_model && self.events.iter().any(|event| matches!(event, Event::Context(..)));
+        Meaning { by_model: self.by_model, calls, hosted, digest: (hash.count() > 0).then(|| hash.finalize().into()) }
     }
 
     /// The events of one input item, or of a run of the model's items, which come to one turn.

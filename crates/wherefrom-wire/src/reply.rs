@@ -33,7 +33,7 @@ pub struct Part {
     /// The call that the client is to run, and the API's name for its sort.
     pub call: Option<(Call<'static>, String)>,
     /// It tells of what a provider-hosted tool did.
-    pub(crate) hosted: bool,
+    pub hosted: bool,
 }
 
 impl Part {
@@ -85,12 +85,8 @@ impl Reply {
     }
 
     /// The same response with every copy of some texts replaced.
-    pub fn with_texts(self, replacements: &[Replacement]) -> Result<Self> {
-        if replacements.is_empty() {
-            Ok(self)
-        } else {
-            Self::read(self.api, json::replace_texts(&self.envelope, replacements))
-        }
+    pub fn with_texts(&self, replacements: &[Replacement]) -> Result<Self> {
+        Self::read(self.api, json::replace_texts(&self.envelope, replacements))
     }
 
     /// A part that holds a text of ours. `id` tells it from others.

@@ -84,6 +84,16 @@ impl Conversation {
 
     /// Takes in any event. One that the journal already holds at this point gets the outcome that it had then.
     pub fn apply(&mut self, event: &Event<'_>) -> Result<&Outcome, Error> {
+        self.advance(event, false)
+    }
+
+    /// Takes in an event as a new one, even if the journal holds its like at this point. Conversations that are equal
+    /// so far then share none of its questions and approvals.
+    pub fn apply_anew(&mut self, event: &Event<'_>) -> Result<&Outcome, Error> {
+        self.advance(event, true)
+    }
+
+    fn advance(&mut self, event: &Event<'_>, anew: bool) -> Result<&Outcome, Error> {
         let size = match event {
             Event::Request(parts) => parts.iter().map(|part| part.len()).sum(),
             Event::Context(_, text) | Event::Result { content: text, .. } => text.len(),
@@ -93,9 +103,10 @@ impl Conversation {
             return Err(Error::TooLarge(size));
         }
         let Guard { engine, journal, keys, .. } = &self.guard;
-        let position = keys.position(self.node.position, event);
+        let position =
+            if anew { Position(wherefrom_store::random()?) } else { keys.position(self.node.position, event) };
         // An approval is never taken from history: releasing its call needs a claim that succeeds now.
-        let recorded = if matches!(event, Event::Approval { .. }) { None } else { journal.node(position)? };
+        let recorded = if anew || matches!(event, Event::Approval { .. }) { None } else { journal.node(position)? };
         self.node = match recorded {
             Some(node) => node,
             None => {

@@ -48,7 +48,9 @@ impl Guard {
         Ok(self.with_journal(Arc::new(Memory::new()?)))
     }
 
-    fn with_journal(&self, journal: Arc<dyn Journal>) -> Self {
+    /// The same guard with another journal, such as one in PostgreSQL.
+    #[must_use]
+    pub fn with_journal(&self, journal: Arc<dyn Journal>) -> Self {
         Self { journal, ..self.clone() }.for_caller(&self.caller)
     }
 
@@ -85,14 +87,21 @@ impl Guard {
 
     /// Starts a conversation.
     pub fn conversation(&self) -> Result<Conversation, Error> {
+        self.start(Position(wherefrom_store::random()?))
+    }
+
+    /// The start that all of the caller's resent histories share, so that each is judged only once.
+    pub fn common_start(&self) -> Result<Conversation, Error> {
+        let position =
+            self.keys.position(Position([u8::from(self.sees_all_input); 16]), &crate::Event::Tools(Vec::new()));
+        self.resume(position)
+            .or_else(|error| if matches!(error, Error::UnknownPosition(_)) { self.start(position) } else { Err(error) })
+    }
+
+    fn start(&self, position: Position) -> Result<Conversation, Error> {
         let head = Head { nothing_read: self.sees_all_input, ..Head::default() };
         let advance = Advance { outcome: Outcome::Noted, head, entries: Vec::new(), claim: None };
-        let node = self.append(Draft {
-            position: Position(wherefrom_store::random()?),
-            owner: self.keys.owner(),
-            after: None,
-            advance,
-        })?;
+        let node = self.append(Draft { position, owner: self.keys.owner(), after: None, advance })?;
         Ok(Conversation { guard: self.clone(), node })
     }
 

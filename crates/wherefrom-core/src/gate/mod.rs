@@ -22,10 +22,13 @@ pub use self::{
 use crate::{
     event::Call,
     ledger::{Fact, Judged, Ledger, Origin, Pending, Position, Source, Topic, Via, gather},
-    policy::{Harm, Tool},
+    policy::{Harm, Kind, Tool},
     route::Scope,
     value::Value,
 };
+
+/// The name under which a client's loading of an image is judged, as a call with a `url`.
+pub const LOAD_IMAGE: &str = "wherefrom:image";
 
 /// Judges a turn's calls, each on what the model had seen before the turn.
 pub(crate) fn judge(ledger: &mut Ledger<'_>, position: Position, calls: &[Call<'_>]) -> Result<Vec<Decision>, Pending> {
@@ -62,6 +65,13 @@ pub(crate) fn judge(ledger: &mut Ledger<'_>, position: Position, calls: &[Call<'
 fn rule<'a>(ledger: &Ledger<'a>, name: &str) -> Result<Cow<'a, Tool>, Pending> {
     if let Some(tool) = ledger.policy.tools.get(name) {
         return Ok(Cow::Borrowed(tool));
+    }
+    if name == LOAD_IMAGE {
+        return Ok(Cow::Owned(Tool {
+            harm: Harm::Read,
+            params: vec![("url".into(), Kind::Url.into())],
+            ..Tool::default()
+        }));
     }
     let schema = if let Some(Fact::Schema(schema)) = ledger.get(Topic::Schema(name))? {
         serde_json::from_str(schema).ok()

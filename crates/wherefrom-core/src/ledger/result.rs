@@ -28,6 +28,11 @@ impl<'a> Ledger<'a> {
     ) -> Result<Screened, Pending> {
         let (scope, judged) = (self.scope(), self.judged(Topic::Call(id)));
         let (scope, judged) = (scope?, judged?);
+        if state == ResultState::NotRun {
+            return judged
+                .map_or(Ok(()), |judged| gate::settle(self, judged, true, false))
+                .map(|()| Screened::default());
+        }
         self.head.nothing_read = false;
         let unknown = Judged {
             via: Arc::new(super::Via { tool: "an unknown call".into(), call: id.into(), at: None }),

@@ -1,0 +1,300 @@
+//! Joins the history that a client sends to the journal, and to the history that the provider is sent.
+//!
+//! The client never sees a stopped call or its denial, and keeps results as they came. So each turn leaves a link in
+//! the journal, under the hash of the client's history: where the conversation stands, and what goes upstream instead.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use serde::{Deserialize, Serialize};
+use wherefrom::{Answer, Context, Conversation, Event, Flagged, Guard, Outcome, Position};
+use wherefrom_core::ledger::Key;
+use wherefrom_store::Note;
+use wherefrom_wire::{Denial, Item, Reply, Request, WireError};
+
+use crate::{
+    Gateway,
+    chain::{Chain, Entry},
+    fault::Fault,
+    held::{ABANDONED, Held},
+};
+
+/// How many of the latest entries are looked up before all others are.
+const RECENT: usize = 24;
+
+/// The state after one entry. This is part of the journal's format: a new field needs a default.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Link {
+    /// Hashes of the latest tools and system prompt.
+    tools: String,
+    preamble: String,
+    /// The entries so far whose links have a rewrite.
+    rewritten: Vec<usize>,
+    rewrite: Option<Rewrite>,
+    /// The results that the provider still waits for.
+    pub owed: Vec<Denial>,
+    /// The turn about which the user has just been asked.
+    pub held: Option<Held>,
+    /// The provider's own id for the latest response.
+    pub upstream: Option<String>,
+}
+
+/// What the provider is sent for one entry.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Rewrite {
+    /// Items in place of the client's.
+    items: Option<Vec<String>>,
+    /// Screened results, each with its number in the item.
+    edits: Vec<(usize, String)>,
+    /// Results that go before it.
+    owed: Vec<Denial>,
+    /// How many entries before it are left out: the user's answer to a question of ours.
+    swallows: usize,
+}
+
+/// One request's conversation.
+pub(crate) struct Thread<'r> {
+    gateway: &'r Gateway,
+    pub request: &'r Request<'r>,
+    pub guard: Guard,
+    pub conversation: Conversation,
+    pub link: Link,
+    /// The user's answer to the question that `link` holds.
+    pub answer: Option<Answer>,
+    /// The units that this request's new results lost.
+    pub flagged: Vec<Flagged>,
+    /// The items that follow the client's history upstream.
+    pub hidden: Vec<String>,
+    /// The hash of the whole history.
+    pub chain: Chain,
+    caller: Chain,
+    previous: Option<String>,
+    entries: Vec<Entry>,
+    /// The entries that go upstream as other items.
+    changed: BTreeMap<usize, Vec<String>>,
+    swallows: usize,
+    notes: Vec<(Key, Note)>,
+}
+
+impl<'r> Thread<'r> {
+    /// Takes in whatever is new in the request.
+    pub fn open(gateway: &'r Gateway, caller: &str, request: &'r Request<'r>) -> Result<Self, Fault> {
+        let (guard, caller) = (gateway.guard(caller), Chain::new(gateway.journal.secret(), caller));
+        let entries = gateway.meanings.entries(request.api, &request.items).map_err(Fault::request)?;
+        let (preamble, mut digest) = (request.preamble().map_err(Fault::request)?, blake3::Hasher::new());
+        preamble.iter().for_each(|event| event.digest(&mut digest));
+        let digest = digest.finalize().to_string();
+        let base = request.previous().map_or(caller, |id| caller.then("response", id.as_bytes()));
+        let start = base.then(request.api.name(), digest.as_bytes());
+        let chains: Vec<_> = entries
+            .iter()
+            .scan(start, |chain, entry| {
+                Some(*{
+                    *chain = chain.after(entry, entry.hosted);
+                    chain
+                })
+            })
+            .collect();
+
+        let continued = request.previous().map_or(Ok(None), |_| latest(gateway, &[base]))?;
+        let previous = continued.as_ref().and_then(|(.., link)| link.upstream.clone());
+        let (older, recent) = chains.split_at(chains.len().saturating_sub(RECENT));
+        let found = match latest(gateway, recent)? {
+            Some((count, position, link)) => Some((older.len() + count, position, link)),
+            None => latest(gateway, older)?,
+        };
+        let (known, mut conversation, link) = match found.or(continued.map(|(_, position, link)| (0, position, link))) {
+            Some((known, position, link)) => (known, guard.resume(position)?, Link { rewrite: None, ..link }),
+            None => (0, guard.common_start()?, Link::default()),
+        };
+        if known == 0 && request.previous().is_some() && previous.is_none() {
+            conversation.context(Context::Unseen, "")?;
+        }
+        let chain = chains.last().copied().unwrap_or(start);
+        let mut thread = Self {
+            gateway,
+            request,
+            guard,
+            conversation,
+            link,
+            chain,
+            caller,
+            previous,
+            entries,
+            answer: None,
+            flagged: Vec::new(),
+            hidden: Vec::new(),
+            changed: BTreeMap::new(),
+            swallows: 0,
+            notes: Vec::new(),
+        };
+        thread.restore(&chains)?;
+        thread.take_preamble(&preamble, digest)?;
+        thread.take_entries(known, &chains)?;
+        Ok(thread)
+    }
+
+    /// Makes the edits that earlier requests made, whatever the policy has become.
+    fn restore(&mut self, chains: &[Chain]) -> Result<(), Fault> {
+        let keys: Vec<_> = self.link.rewritten.iter().filter_map(|&index| Some(chains.get(index)?.key())).collect();
+        let notes = if keys.is_empty() { Vec::new() } else { self.gateway.journal.notes(&keys)? };
+        for (index, note) in self.link.rewritten.clone().into_iter().zip(notes) {
+            let link: Link = serde_json::from_str(note.as_ref().map_or("", |note| &note.body))?;
+            link.rewrite.map_or(Ok(()), |rewrite| self.rewrite(index, rewrite)).map_err(Fault::request)?;
+        }
+        Ok(())
+    }
+
+    fn take_preamble(&mut self, preamble: &[Event<'_>], digest: String) -> Result<(), Fault> {
+        if std::mem::replace(&mut self.link.preamble, digest) != self.link.preamble {
+            preamble.iter().try_for_each(|event| self.conversation.apply(event).map(drop))?;
+        }
+        let mut tools = blake3::Hasher::new();
+        self.request.tool_texts().for_each(|tool| _ = tools.update(tool.as_bytes()));
+        if std::mem::replace(&mut self.link.tools, tools.finalize().to_string()) != self.link.tools && tools.count() > 0
+        {
+            self.conversation.apply(&self.request.tools().map_err(Fault::request)?)?;
+        }
+        Ok(())
+    }
+
+    fn take_entries(&mut self, known: usize, chains: &[Chain]) -> Result<(), Fault> {
+        if let Some(mut held) = self.link.held.take() {
+            self.answer = self.read_answer(known).map_err(Fault::request)?.filter(|_| !self.gateway.config.shadow);
+            if self.answer.is_some() {
+                self.changed.extend((known..self.entries.len()).map(|index| (index, Vec::new())));
+                (self.swallows, self.link.held) = (self.entries.len() - known, Some(held));
+                return Ok(());
+            }
+            held.stop_all(ABANDONED);
+            self.link.owed = held.denials(self.request.api, &mut self.conversation)?;
+        }
+        for (index, chain) in chains.iter().enumerate().skip(known) {
+            let (mut rewrite, mut results) =
+                (Rewrite { owed: std::mem::take(&mut self.link.owed), ..Rewrite::default() }, 0..);
+            for event in self.events(index).map_err(Fault::request)? {
+                if let Outcome::Screened(screened) = self.conversation.apply(&event)? {
+                    rewrite.edits.extend(results.next().zip(screened.edited.clone()));
+                    self.flagged.extend_from_slice(&screened.flagged);
+                }
+            }
+            if !rewrite.edits.is_empty() || !rewrite.owed.is_empty() {
+                self.link.rewritten.push(index);
+                self.note(*chain, Link { rewrite: Some(rewrite.clone()), ..self.link.clone() })?;
+                self.rewrite(index, rewrite).map_err(Fault::request)?;
+            } else if index + 1 == chains.len() {
+                self.note(*chain, self.link.clone())?;
+            }
+        }
+        self.pay()
+    }
+
+    /// The user's answer, if all that is new is a bare yes or no.
+    fn read_answer(&self, known: usize) -> Result<Option<Answer>, WireError> {
+        let mut typed = Vec::new();
+        for index in known..self.entries.len() {
+            for event in self.events(index)? {
+                match event {
+                    Event::Request(parts) => typed.extend(parts),
+                    Event::Context(Context::System, _) => {}
+                    _ => return Ok(None),
+                }
+            }
+        }
+        Ok(wherefrom_core::assent(&typed))
+    }
+
+    fn items(&self, entry: usize) -> impl Iterator<Item = (usize, &'r str)> {
+        let (request, range) =
+            (self.request, self.entries.get(entry).map(|entry| entry.items.clone()).unwrap_or_default());
+        range.filter_map(move |index| Some((index, request.items.get(index)?.as_ref())))
+    }
+
+    fn events(&self, entry: usize) -> Result<Vec<Event<'static>>, WireError> {
+        Ok(Item::merge(
+            self.items(entry).map(|(index, item)| self.request.api.item(index, item)).collect::<Result<Vec<_>, _>>()?,
+        ))
+    }
+
+    fn rewrite(&mut self, entry: usize, rewrite: Rewrite) -> Result<(), WireError> {
+        let api = self.request.api;
+        let mut items =
+            rewrite.items.unwrap_or_else(|| self.items(entry).map(|(_, item)| item.into()).collect()).into_iter();
+        let edit = |first| {
+            rewrite.edits.iter().try_fold(first, |item: String, (ordinal, text)| api.edit_result(&item, *ordinal, text))
+        };
+        let first = items.next().map(edit).transpose()?;
+        self.changed.insert(entry, api.denials(&rewrite.owed, first.as_deref())?.into_iter().chain(items).collect());
+        self.changed.extend((entry.saturating_sub(rewrite.swallows)..entry).map(|index| (index, Vec::new())));
+        Ok(())
+    }
+
+    /// Sends the owed results with the next request to the provider.
+    pub fn pay(&mut self) -> Result<(), Fault> {
+        self.hidden.extend(self.request.api.denials(&std::mem::take(&mut self.link.owed), None).map_err(Fault::reply)?);
+        Ok(())
+    }
+
+    /// The body for the provider, if it is not the client's.
+    pub fn body(&self) -> Result<Option<String>, Fault> {
+        if self.changed.is_empty()
+            && self.hidden.is_empty()
+            && self.previous.as_deref().is_none_or(|id| Some(id) == self.request.previous())
+        {
+            return Ok(None);
+        }
+        let mut items = Vec::<Cow<'_, str>>::new();
+        for index in 0..self.entries.len() {
+            match self.changed.get(&index) {
+                Some(changed) => items.extend(changed.iter().map(Into::into)),
+                None => items.extend(self.items(index).map(|(_, item)| item.into())),
+            }
+        }
+        items.extend(self.hidden.iter().map(Into::into));
+        self.request.with_history(&items, self.previous.as_deref()).map(Some).map_err(Fault::request)
+    }
+
+    /// Has a note kept with this turn's links.
+    pub fn note(&mut self, chain: Chain, body: impl Serialize) -> Result<(), Fault> {
+        self.notes
+            .push((chain.key(), Note { position: self.conversation.position(), body: serde_json::to_string(&body)? }));
+        Ok(())
+    }
+
+    /// Links the response that the client is about to get. `altered` says that the provider must get `hidden` for it.
+    pub fn commit(&mut self, shown: &Reply, altered: bool) -> Result<(), Fault> {
+        let mut link = self.link.clone();
+        if shown.api == wherefrom_wire::Api::Responses {
+            self.note(
+                self.caller.then("response", shown.id().as_bytes()),
+                Link { rewritten: Vec::new(), ..link.clone() },
+            )?;
+        }
+        if altered {
+            link.rewritten.push(self.entries.len());
+            link.rewrite = Some(Rewrite {
+                items: Some(std::mem::take(&mut self.hidden)),
+                swallows: self.swallows,
+                ..Rewrite::default()
+            });
+        }
+        let entries =
+            shown.items().and_then(|items| self.gateway.meanings.entries(shown.api, &items)).map_err(Fault::reply)?;
+        if let [entry] = entries.as_slice() {
+            // A client may drop what a hosted tool read, but the model has read it.
+            for hosted in [false].into_iter().chain(entry.hosted.then_some(true)) {
+                self.note(self.chain.after(entry, hosted), &link)?;
+            }
+        }
+        Ok(self.gateway.journal.keep(&std::mem::take(&mut self.notes))?)
+    }
+}
+
+/// The link of the last of these prefixes that has one, with how many prefixes it covers.
+fn latest(gateway: &Gateway, chains: &[Chain]) -> Result<Option<(usize, Position, Link)>, Fault> {
+    let keys: Vec<_> = chains.iter().map(|chain| chain.key()).collect();
+    let notes = if keys.is_empty() { Vec::new() } else { gateway.journal.notes(&keys)? };
+    let found = notes.into_iter().enumerate().filter_map(|(index, note)| Some((index + 1, note?))).next_back();
+    found.map(|(count, note)| Ok((count, note.position, serde_json::from_str(&note.body)?))).transpose()
+}
