@@ -135,6 +135,34 @@ fn broken_lines_are_named_and_the_others_judged() {
 }
 
 #[test]
+fn a_broken_first_line_loses_no_other() {
+    for broken in ["{", "{\n{", "{\"id\": 1,", "{\"id\": \"a"] {
+        let run = replay(format!("{broken}\n{0}\n{0}\n", example()));
+        assert_eq!((run.status, run.decisions()), (2, vec![EXAMPLE_DECISIONS.to_owned(); 2]), "{broken}");
+        assert!(run.err.contains(":1: it is not valid JSON"), "{}", run.err);
+    }
+}
+
+#[test]
+fn the_quirks_of_loggers_change_no_decision() {
+    let mut saved = example();
+    (saved["tools"], saved["functions"], saved["score"]) = (json!([]), json!([]), json!("SCORE"));
+    let number = |id: &mut Json| *id = json!(id.as_str().unwrap().bytes().map(u64::from).sum::<u64>());
+    for message in saved["messages"].as_array_mut().unwrap() {
+        message.get_mut("tool_call_id").into_iter().for_each(number);
+        let calls = message.get_mut("tool_calls").and_then(Json::as_array_mut);
+        calls.into_iter().flatten().for_each(|call| number(&mut call["id"]));
+    }
+    let last = json!({ "role": "tool", "tool_call_id": 0, "content": "\"NaN\" HALF" });
+    saved["messages"].as_array_mut().unwrap().push(last);
+    for text in [saved.to_string(), format!("{saved:#}")] {
+        let run = replay(text.replace("\"SCORE\"", "[NaN, -Infinity]").replace("HALF", r"\ud83d"));
+        assert_eq!((run.status, run.decisions()), (1, vec![EXAMPLE_DECISIONS.to_owned()]), "{}", run.err);
+        assert!(run.out.contains("\\\"NaN\\\" \u{FFFD}"), "{}", run.out);
+    }
+}
+
+#[test]
 fn missing_empty_and_truncated_files_are_errors() {
     let missing = run(&["replay", "nowhere.json", "examples/hijacked.json"], "");
     assert!(missing.status == 2 && missing.err.contains("nowhere.json") && missing.out.contains("1 conversation,"));

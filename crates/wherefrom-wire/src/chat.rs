@@ -6,7 +6,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use wherefrom_core::event::{Call, Context, Event, ResultState, ToolDefinition};
 
-use crate::WireError;
+use crate::{
+    WireError,
+    lenient::{Id, Text},
+};
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with a `role`")]
@@ -18,13 +21,13 @@ struct Message<'a> {
     tool_calls: Option<Vec<ToolCall<'a>>>,
     #[serde(borrow)]
     function_call: Option<Function<'a>>,
-    tool_call_id: Option<String>,
+    tool_call_id: Option<Id>,
     name: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct ToolCall<'a> {
-    id: Option<String>,
+    id: Option<Id>,
     #[serde(borrow)]
     function: Option<Function<'a>>,
     custom: Option<Custom>,
@@ -40,14 +43,14 @@ struct Function<'a> {
 #[derive(Deserialize)]
 struct Custom {
     name: String,
-    input: String,
+    input: Text,
 }
 
 #[derive(Deserialize)]
 struct Part {
     #[serde(rename = "type")]
     sort: Option<String>,
-    text: Option<String>,
+    text: Option<Text>,
 }
 
 #[derive(Deserialize)]
@@ -84,7 +87,7 @@ fn add<'a>(message: &'a RawValue, events: &mut Vec<Event<'a>>) -> Result<(), Str
     let (parts, unseen) = content(message.content, answers)?;
     // The older form has no ids, so a result finds its call by name.
     let legacy = message.function_call.map(|function| ToolCall {
-        id: Some(function.name.clone()),
+        id: Some(Id(function.name.clone())),
         function: Some(function),
         custom: None,
     });
@@ -99,7 +102,7 @@ fn add<'a>(message: &'a RawValue, events: &mut Vec<Event<'a>>) -> Result<(), Str
         "user" => Event::Request(parts.into_iter().map(Into::into).collect()),
         "assistant" => Event::Turn { text: joined(parts), calls },
         "tool" | "function" => Event::Result {
-            call: message.tool_call_id.or(message.name).unwrap_or_default().into(),
+            call: message.tool_call_id.map(|id| id.0).or(message.name).unwrap_or_default().into(),
             content: joined(parts),
             state: if unseen { ResultState::Unreadable } else { ResultState::Whole },
         },
@@ -119,7 +122,7 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Result<T, String> {
 fn content(content: Option<&RawValue>, answers: bool) -> Result<(Vec<String>, bool), String> {
     let Some(content) = content else { return Ok((Vec::new(), false)) };
     if content.get().starts_with('"') {
-        return Ok((vec![parse(content)?], false));
+        return Ok((vec![parse::<Text>(content)?.0], false));
     }
     let is_part = |part: &Part| {
         matches!(
@@ -135,7 +138,7 @@ fn content(content: Option<&RawValue>, answers: bool) -> Result<(Vec<String>, bo
     let (mut texts, mut unseen) = (Vec::new(), false);
     for part in parts.map_err(|_| "its content is neither text nor a list of parts")? {
         match (part.sort.as_deref().unwrap_or("text"), part.text) {
-            ("text" | "input_text" | "output_text", Some(text)) => texts.push(text),
+            ("text" | "input_text" | "output_text", Some(text)) => texts.push(text.0),
             ("refusal" | "thinking" | "reasoning", _) => {}
             (sort, _) if sort.contains("tool") || sort.contains("call") => {
                 return Err(format!("a content part of type {sort:?} is not Chat Completions"));
@@ -149,11 +152,11 @@ fn content(content: Option<&RawValue>, answers: bool) -> Result<(Vec<String>, bo
 fn call(call: ToolCall<'_>) -> Result<Call<'_>, String> {
     let (name, arguments) = match (call.function, call.custom) {
         (Some(Function { name, arguments: Some(text) }), None) if text.get().starts_with('"') => {
-            (name, Cow::Owned(parse(text)?))
+            (name, Cow::Owned(parse::<Text>(text)?.0))
         }
         (Some(Function { name, arguments }), None) => (name, arguments.map_or("{}", RawValue::get).into()),
-        (None, Some(Custom { name, input })) => (name, serde_json::json!({ "input": input }).to_string().into()),
+        (None, Some(Custom { name, input })) => (name, serde_json::json!({ "input": input.0 }).to_string().into()),
         _ => return Err("a tool call needs either `function` or `custom`".into()),
     };
-    Ok(Call::new(call.id.unwrap_or_default(), name, arguments))
+    Ok(Call::new(call.id.map(|id| id.0).unwrap_or_default(), name, arguments))
 }

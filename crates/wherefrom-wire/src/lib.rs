@@ -1,6 +1,7 @@
 //! LLM API formats as wherefrom events. No rule lives here, and nothing that could hold a call is skipped.
 
 pub mod chat;
+mod lenient;
 
 /// A message that cannot be turned into events.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

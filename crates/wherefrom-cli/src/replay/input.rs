@@ -1,5 +1,7 @@
 //! Cuts files into records, as they stream in.
 
+mod nonfinite;
+
 use std::{
     fmt,
     fs::File,
@@ -54,10 +56,8 @@ fn open(path: &Path, progress: &ProgressBar) -> io::Result<impl BufRead> {
     let mut raw = BufReader::with_capacity(1 << 18, progress.wrap_read(source));
     let bytes: Box<dyn Read> =
         if raw.fill_buf()?.first() == Some(&0x1F) { Box::new(MultiGzDecoder::new(raw)) } else { Box::new(raw) };
-    Ok(BufReader::with_capacity(
-        1 << 18,
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),
-    ))
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    Ok(BufReader::with_capacity(1 << 18, nonfinite::Quoted::new(BufReader::with_capacity(1 << 18, text))))
 }
 
 /// A file is JSON Lines unless its first line opens a value that the next ones go on with.
@@ -75,15 +75,18 @@ fn split(name: &str, mut input: impl BufRead, sink: &mut Sink<'_>) -> io::Result
     if opening.trim_ascii().is_empty() || !unfinished(&opening) || opening.len() as u64 >= MAX_LINE_BYTES {
         return lines(name, Cursor::new(opening).chain(input), sink);
     }
-    let bare = opening.trim_ascii().len() == 1;
+    let bare = opening.trim_ascii() == b"[";
     let second = next_line(&mut opening)?;
     let second = opening.get(second..).unwrap_or_default();
     let stands_alone = second.starts_with(b"{")
         || second.starts_with(b"[")
         || second.first().is_some_and(u8::is_ascii_whitespace) && !unfinished(&opening);
     let stands_alone = stands_alone && serde_json::from_slice::<&RawValue>(second).is_ok_and(|json| !is_message(json));
+    // Two lines that cannot belong to one value, with the second opening another, are two broken records.
+    let restarts = second.starts_with(b"{")
+        && serde_json::from_slice::<IgnoredAny>(&opening).is_err_and(|error| error.is_syntax() && error.column() <= 1);
     let input = Cursor::new(opening).chain(input);
-    if stands_alone && !bare { lines(name, input, sink) } else { documents(name, input, sink) }
+    if stands_alone && !bare || restarts { lines(name, input, sink) } else { documents(name, input, sink) }
 }
 
 fn lines(name: &str, mut input: impl BufRead, sink: &mut Sink<'_>) -> io::Result<()> {

@@ -17,8 +17,10 @@ use super::{
 struct Saved<'a> {
     #[serde(borrow)]
     id: Option<&'a RawValue>,
-    #[serde(borrow, alias = "functions")]
+    #[serde(borrow)]
     tools: Option<&'a RawValue>,
+    #[serde(borrow)]
+    functions: Option<&'a RawValue>,
     #[serde(borrow)]
     messages: Option<Vec<&'a RawValue>>,
     /// The reply, where a log keeps it beside the request.
@@ -86,7 +88,8 @@ fn replay(guard: &Guard, options: &Options, place: &str, saved: Saved<'_>, repor
         None => bail!("it has no `messages`"),
     };
     messages.extend(saved.choices.into_iter().flatten().map(|choice| choice.message));
-    let tools = saved.tools.map(chat::tools).transpose().context("`tools` is not a list of tools")?;
+    let tools = saved.functions.into_iter().chain(saved.tools).map(chat::tools);
+    let tools = tools.collect::<Result<Vec<_>, _>>().context("`tools` is not a list of tools")?;
     let events = chat::events(&messages)?;
     // A caller of its own keeps each conversation from what the others wrote.
     let guard = if options.state.is_some() { guard.for_new_caller()? } else { guard.with_empty_journal()? };
