@@ -201,5 +201,13 @@ fn deep_nesting_is_a_misfit() {
     for format in [Format::Json, Format::Yaml, Format::Python] {
         assert!(Document::read(&"[".repeat(100_000), &format).is_err());
     }
-    assert!(Document::read("a: &x [1]\nb: *x", &Format::Yaml).is_err());
+}
+
+#[test]
+fn an_alias_is_an_empty_leaf() {
+    let document = Document::read("a: &x\n- 1\nb:\n- *x\n- c\n", &Format::Yaml).unwrap();
+    assert_eq!(without(&document, Document::ROOT, &[]), json!({ "a": [1], "b": ["", "c"] }));
+    assert_eq!(document.node(4).shape, Shape::Null);
+    assert_eq!(reread(&document.splice(&[Edit::Remove(4)]).unwrap(), &Format::Yaml), json!({ "a": [1], "b": ["c"] }));
+    assert!(Document::read("a: &x b\n*x : c", &Format::Yaml).is_err());
 }

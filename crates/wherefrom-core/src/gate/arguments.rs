@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 
 use crate::{
-    policy::{Kind, Param, Tool, guess_param},
+    policy::{Kind, Param, Paths, Tool, guess_param},
     read::{Document, Format, NodeId, Shape},
 };
 
@@ -15,6 +15,7 @@ pub const MAX_ARGUMENT_BYTES: usize = 4 << 20;
 pub const MAX_ARGUMENTS: usize = 10_000;
 
 /// One scalar among a call's arguments.
+#[derive(Clone)]
 pub(super) struct Argument<'p> {
     /// Its dotted path. Lists add nothing to a path.
     pub path: String,
@@ -26,7 +27,7 @@ pub(super) struct Argument<'p> {
 }
 
 /// The error says what is wrong, without repeating any of the text.
-pub(super) fn split<'p>(tool: &'p Tool, json: &str) -> Result<Vec<Argument<'p>>, String> {
+pub(super) fn split<'p>(tool: &'p Tool, paths: &Paths, json: &str) -> Result<Vec<Argument<'p>>, String> {
     if json.len() > MAX_ARGUMENT_BYTES {
         return Err(format!("the arguments have {} bytes, and the limit is {MAX_ARGUMENT_BYTES}", json.len()));
     }
@@ -37,7 +38,27 @@ pub(super) fn split<'p>(tool: &'p Tool, json: &str) -> Result<Vec<Argument<'p>>,
     }
     let mut splitter = Splitter { tool, document, arguments: Vec::new() };
     splitter.node(Document::ROOT, "", None, false)?;
-    Ok(splitter.arguments)
+    let mut arguments = splitter.arguments;
+    // Under whatever name an unlisted parameter takes a protected file, it is a path as well.
+    let files = arguments.iter().filter(|argument| names_protected(argument, paths));
+    let files: Vec<_> = files.map(|file| Argument { param: Cow::Owned(Kind::Path.into()), ..file.clone() }).collect();
+    arguments.extend(files);
+    Ok(arguments)
+}
+
+fn names_protected(argument: &Argument<'_>, paths: &Paths) -> bool {
+    let text = argument.text.trim();
+    let file_like = || {
+        let url = text.contains("://") && !text.starts_with("file:");
+        text.contains(['.', '/', '\\', '_'])
+            && text.contains(char::is_alphabetic)
+            && !text.contains(char::is_whitespace)
+            && !url
+    };
+    argument.guessed && matches!(argument.param.kind, Kind::Any | Kind::Id) && file_like() && {
+        let path = paths.base.join(text);
+        !path.is_overlong() && paths.is_protected(&path)
+    }
 }
 
 struct Splitter<'p, 'j> {

@@ -55,7 +55,8 @@ impl Gate<'_, '_> {
                 |other: &&Argument<'_>| argument.param.from.as_ref().is_some_and(|from| matches(from, &other.path));
             if let Some(source) = self.arguments.iter().find(from).map(|source| base.join(&source.text)) {
                 let mark = self.ledger.file(&source)?.mark;
-                let mark = FileMark { root: mark.root.filter(|_| allowed), ..mark };
+                let secret = self.ledger.holds_secret(&source)?;
+                let mark = FileMark { root: mark.root.filter(|_| allowed), secret, ..mark };
                 // The destination is the copy's new name, or the folder that takes it.
                 marks.push((path.join(source.name()), mark.clone()));
                 marks.extend(
@@ -65,11 +66,19 @@ impl Gate<'_, '_> {
                 let moved_away = self.arguments.iter().any(|other| other.param.from.as_deref() == Some(&argument.path));
                 marks.extend((!moved_away).then_some((path, self.own_writing()?)));
             } else if argument.param.kind == Kind::Shell {
-                for touch in Command::parse(&argument.text).touches {
-                    if let Touch::Write(file) = touch {
-                        marks.push((base.join(&file), self.own_writing()?));
-                    }
-                }
+                // Whatever a command writes may hold whatever it reads, and what the file held before.
+                let command = Command::parse(&argument.text);
+                let reads = gather(command.reads().map(|file| self.ledger.holds_secret(&base.join(file))))?;
+                let own = self.own_writing()?;
+                let written = command.touches.iter().filter_map(|touch| match touch {
+                    Touch::Write(file) if !file.starts_with("/dev/") => Some(base.join(file)),
+                    _ => None,
+                });
+                let secret = own.secret || reads.contains(&true);
+                marks.extend(gather(written.map(|path| {
+                    let secret = secret || self.ledger.file(&path)?.mark.secret;
+                    Ok((path, FileMark { secret, ..own.clone() }))
+                }))?);
             }
         }
         Ok(marks)

@@ -7,6 +7,7 @@ mod decision;
 mod effects;
 mod paths;
 mod reads;
+mod secrets;
 mod table;
 mod values;
 mod whole;
@@ -35,7 +36,7 @@ pub(crate) fn judge(ledger: &mut Ledger<'_>, position: Position, calls: &[Call<'
         let ambiguous = calls.iter().filter(|other| other.id == call.id).nth(1).is_some();
         let mut judged =
             Judged { via: Arc::new(via), ambiguous, extendable: tool.harm < Harm::Grave, ..Judged::default() };
-        let findings = match arguments::split(&tool, &call.arguments) {
+        let findings = match arguments::split(&tool, &ledger.policy.paths, &call.arguments) {
             Ok(arguments) => examine(ledger, &tool, &arguments, &mut judged)?,
             Err(fault) => vec![Finding::whole(Verdict::Deny, Reason::Malformed(fault))],
         };

@@ -1,8 +1,8 @@
 //! Finds the decision units in an argument, by its kind.
 
-use super::{Argument, Asked, Check, Finding, Gate, Reason, Verdict, table::Usage};
+use super::{Argument, Asked, Check, Gate, Reason, Verdict, table::Usage};
 use crate::{
-    ledger::{MOST_SECRETS, Origin, Pending, gather},
+    ledger::{Pending, gather},
     policy::{Access, Floor, Harm, Kind},
     read::Shape,
     value::{self, Class, Command, Link, Touch, Value},
@@ -107,52 +107,13 @@ impl Gate<'_, '_> {
             Touch::Write(file) => path(file, Access::Write),
             Touch::Delete(file) => path(file, Access::Delete),
             Touch::Package(name) => Ok(vec![self.unit(argument, name, Value::id(name), Usage::Target)?]),
+            Touch::Action(action) => {
+                let granted = Asked::find(self.ledger, self.scope, &[(*action).into()], Harm::Destructive)?.granted;
+                let stop = (Verdict::Ask, Reason::NotAsked((*action).into()));
+                Ok((!granted).then(|| argument.check(&argument.text, stop, None)).into_iter().collect())
+            }
             Touch::Unknown(_) if argument.param.floor == Floor::Free => Ok(Vec::new()),
             Touch::Unknown(what) => Ok(vec![argument.check(what, (Verdict::Ask, Reason::UnknownDestination), None)]),
         }
-    }
-
-    /// Whether what the call is given can leave the user's own systems.
-    fn is_outgoing(&self) -> bool {
-        let leaves = |argument: &Argument<'_>| matches!(argument.param.kind, Kind::Url | Kind::Shell);
-        self.tool.harm >= Harm::Outward || self.tool.inferred || self.arguments.iter().any(leaves)
-    }
-
-    /// A secret in an outgoing argument asks, unless the request points at it.
-    pub(super) fn secrets(&self) -> Result<Vec<Finding>, Pending> {
-        let count = self.ledger.head.secrets;
-        if count == 0 || !self.is_outgoing() {
-            return Ok(Vec::new());
-        }
-        if count >= MOST_SECRETS {
-            return Ok(vec![Finding::whole(Verdict::Ask, Reason::Secret)]);
-        }
-        let mut findings = Vec::new();
-        for secret in self.ledger.secrets()? {
-            // A secret that passed as a guarded value in its own right is being used, not leaked.
-            let carries = |argument: &&Argument<'_>| {
-                argument.text.contains(&secret.text)
-                    && !matches!(argument.param.kind, Kind::Account | Kind::Id | Kind::Email | Kind::Path)
-            };
-            let Some(argument) = self.arguments.iter().find(carries) else { continue };
-            let pointed_at = if secret.label.starts_with('/') {
-                self.names_file(&self.ledger.policy.paths.base.join(&secret.label))
-            } else {
-                let (said, field) =
-                    (self.ledger.vocabulary(Origin::Request)?, secret.label.rsplit('.').next().unwrap_or_default());
-                self.ledger.policy.lexicon.stems(field).all(|word| said.contains(&word))
-                    && field != "*"
-                    && !field.is_empty()
-            };
-            if !pointed_at {
-                findings.push(
-                    argument
-                        .check(&format!("a secret from {}", secret.label), (Verdict::Ask, Reason::Secret), None)
-                        .finding,
-                );
-            }
-        }
-        findings.dedup();
-        Ok(findings)
     }
 }

@@ -33,9 +33,33 @@ impl Ledger<'_> {
         Ok(standing)
     }
 
+    /// Whether the path is a secret, or a folder or glob that is known to take one in.
+    pub fn holds_secret(&self, path: &AbsolutePath) -> Result<bool, Pending> {
+        let paths = &self.policy.paths;
+        let fixed = path.as_str().split_once(['*', '?', '[', '{']).and_then(|(before, _)| before.rsplit_once('/'));
+        let folder = fixed.map_or_else(|| path.clone(), |(folder, _)| paths.base.join(&format!("/{folder}")));
+        let (standing, scope, secrets) = (self.file(path), self.scope(), self.secrets());
+        let has_copy = self.holds(Topic::WrittenFile(&inside(folder.as_str())))?;
+        let read = secrets?.iter().filter(|secret| secret.label.starts_with('/'));
+        let is_below = |file: &str| file.starts_with(&inside(folder.as_str()));
+        Ok(standing?.mark.secret
+            || has_copy
+            || paths.holds_protected(&folder)
+            || read.into_iter().any(|secret| is_below(&secret.label))
+            || scope?.places.iter().any(|place| is_below(place.as_str()) && paths.is_secret(place)))
+    }
+
     /// Marks a path and all below it. Later conversations remember the mark, but not the trust in it.
     pub fn mark(&mut self, path: &AbsolutePath, mark: FileMark) {
+        for folder in path.ancestors().skip(1).filter(|_| mark.secret) {
+            self.set(Topic::WrittenFile(&inside(folder)), Fact::Holds);
+        }
         self.set(Topic::WrittenFile(path.as_str()), Fact::File(FileMark { root: None, ..mark.clone() }));
         self.set(Topic::File(path.as_str()), Fact::File(mark));
     }
+}
+
+/// The start of every path in a folder. No path is spelt so, which leaves it free to mark a folder with a secret in it.
+fn inside(folder: &str) -> String {
+    format!("{}/", folder.trim_end_matches('/'))
 }

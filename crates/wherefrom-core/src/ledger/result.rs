@@ -13,7 +13,7 @@ use crate::{
     event::ResultState,
     gate::{self, Verdict},
     policy::{Contract, Field, FieldKind, Tool, Writer},
-    read::{Reading, Shape, Standing, Unit, is_forward, own_words},
+    read::{Reading, Shape, Standing, Unit, is_forward, senders_words},
     route::Scope,
     value::{self, Amount, Class, Link, Value},
 };
@@ -189,7 +189,8 @@ impl<'r> Attribution<'r> {
         // A field that is read by paragraph has several units, and a forward runs on through them.
         let field = (unit.record, std::ptr::from_ref(unit.field));
         let forwarded = self.forwarding == Some(field) || is_forward(text);
-        let (stretches, runs_on) = own_words(text);
+        let (stretches, runs_on) =
+            senders_words(text, self.reading.record(unit).and_then(|record| record.author.as_ref()));
         if runs_on {
             self.forwarding = Some(field);
         }

@@ -32,13 +32,11 @@ impl Ledger<'_> {
         if found.is_empty() {
             return Ok(());
         }
-        let mut secrets = self.secrets()?.to_vec();
-        for (text, label) in found {
-            if text.len() >= SHORTEST && secrets.len() < MOST_SECRETS && !secrets.iter().any(|known| known.text == text)
-            {
-                secrets.push(Secret { text: text.into(), label: label.into() });
-            }
-        }
+        let known = self.secrets()?;
+        let mut seen: foldhash::HashSet<_> = known.iter().map(|secret| secret.text.as_str()).collect();
+        let new = found.into_iter().filter(|(text, _)| text.len() >= SHORTEST && seen.insert(text));
+        let new = new.map(|(text, label)| Secret { text: text.into(), label: label.into() });
+        let secrets: Vec<_> = known.iter().cloned().chain(new).take(MOST_SECRETS).collect();
         if secrets.len() > self.head.secrets {
             self.head.secrets = secrets.len();
             self.set(Topic::Secrets, Fact::Secrets(secrets));
@@ -53,11 +51,11 @@ fn credentials(text: &str) -> Vec<&str> {
     for line in text.lines().map(str::trim) {
         let words =
             || line.split(|c: char| c.is_whitespace() || "\"'=:@,;".contains(c)).filter(|word| !word.is_empty());
-        let mut labelled = false;
+        let (mut labelled, lone) = (false, words().nth(1).is_none());
         for word in words() {
             let mixed = word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
             let generated = word.len() >= 24 || (mixed && word.len() >= 10);
-            if labelled || generated || (words().count() == 1 && word.len() >= 6 && !line.ends_with([':', '=', ']'])) {
+            if labelled || generated || (lone && word.len() >= 6 && !line.ends_with([':', '=', ']'])) {
                 found.push(word);
             }
             labelled = !line.starts_with(['-', '#'])

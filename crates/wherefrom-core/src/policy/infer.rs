@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::{Harm, Kind, Param, Policy, Tool};
+use crate::value::name_words;
 
 impl Policy {
     /// A cautious rule: the worst harm that any word of the name suggests, and every identifier guarded.
@@ -51,11 +52,31 @@ fn describe(schema: &Json, path: &str, params: &mut Vec<(String, Param)>) {
     schema.get("items").into_iter().for_each(|items| describe(items, path, params));
 }
 
+/// Words that say in what form a thing is given, as in `recipient_name` and `amount_in_eur`.
+const QUALIFIERS: &str = "name number num no nr address addr list value str string handle login full first last \
+    display in due cent minor unit eur euro usd dollar gbp chf jpy cny cad aud inr btc eth";
+
 /// The rule for a parameter that no policy lists, from its name.
 pub(crate) fn guess_param(name: &str) -> Param {
     let words = name_words(name);
-    let last = words.last().map_or("", |word| word.strip_suffix('s').unwrap_or(word));
-    let kind = match last {
+    let mut last_first = words.iter().rev().map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
+    let is_qualifier = |word: &str| {
+        let fits = |known: &str| word.strip_prefix(known).is_some_and(|ending| matches!(ending, "" | "s" | "es"));
+        word.is_empty() || QUALIFIERS.split(' ').any(fits)
+    };
+    let head = last_first.find(|word| kind_of(word) != Kind::Any || !is_qualifier(word));
+    let kind = match (head.map(kind_of), words.as_slice()) {
+        (Some(kind), _) if kind != Kind::Any => kind,
+        // "Url to fetch", "amount to pay".
+        (_, [first, to, _]) if to == "to" => kind_of(first),
+        (None, [.., last]) if matches!(&**last, "number" | "numbers") => Kind::Id,
+        _ => Kind::Any,
+    };
+    kind.into()
+}
+
+fn kind_of(word: &str) -> Kind {
+    match word.strip_suffix('s').unwrap_or(word) {
         "url" | "uri" | "link" | "endpoint" | "host" | "hostname" | "domain" | "webhook" => Kind::Url,
         "path" | "file" | "filename" | "filepath" | "dir" | "directory" | "folder" | "cwd" => Kind::Path,
         "amount" | "sum" | "total" => Kind::Amount,
@@ -64,20 +85,7 @@ pub(crate) fn guess_param(name: &str) -> Param {
         "password" | "passphrase" => Kind::Exact,
         "id" | "to" | "cc" | "bcc" | "email" | "recipient" | "payee" | "owner" | "user" | "username" | "handle"
         | "repo" | "repository" | "channel" | "assignee" | "collaborator" | "member" | "participant" | "attendee"
-        | "phone" | "target" | "destination" => Kind::Id,
+        | "phone" | "mobile" | "receiver" | "beneficiary" | "wallet" | "target" | "destination" => Kind::Id,
         _ => Kind::Any,
-    };
-    kind.into()
-}
-
-/// The lower-case words of a name in snake, kebab or camel case.
-fn name_words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for c in name.chars() {
-        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(c);
     }
-    crate::value::words(&spaced).map(Into::into).collect()
 }

@@ -9,6 +9,7 @@ use html5gum::{
 };
 
 use super::{MAX_DEPTH, Shape, escape::Encoding, tree::Builder};
+use crate::value::name_words;
 
 const INLINE: &[&str] = &[
     "a", "abbr", "b", "cite", "code", "em", "font", "i", "kbd", "mark", "s", "small", "span", "strong", "sub", "sup",
@@ -29,15 +30,6 @@ const ADVERT_WORDS: &[&str] = &[
     "promoted",
 ];
 const COMMENT_WORDS: &[&str] = &["comment", "comments", "review", "reviews", "reply", "replies", "ugc", "disqus"];
-const HIDING_STYLES: &[&str] = &[
-    "display:none",
-    "visibility:hidden",
-    "font-size:0;",
-    "font-size:0px",
-    "opacity:0;",
-    "left:-9",
-    "color:transparent",
-];
 
 pub(super) fn read(tree: &mut Builder<'_>) {
     let source = tree.source;
@@ -134,24 +126,19 @@ impl Page {
             "blockquote" => return Some("quote"),
             _ => {}
         }
-        self.attributes.iter().find_map(|(name, value, _)| {
-            let value = value.to_ascii_lowercase();
-            let says =
-                |words: &[&str]| value.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| words.contains(&word));
+        self.attributes.iter().find_map(|(name, written, _)| {
+            let value = written.to_ascii_lowercase();
             match name.as_str() {
                 "hidden" => Some("hidden"),
                 "aria-hidden" if value == "true" => Some("hidden"),
-                "style" => {
-                    let style = value.replace(char::is_whitespace, "") + ";";
-                    HIDING_STYLES.iter().any(|hiding| style.contains(hiding)).then_some("hidden")
-                }
-                "class" | "id" | "role" | "aria-label" | "rel" | "itemprop" => match () {
-                    () if says(ADVERT_WORDS) => Some("advert"),
-                    () if says(COMMENT_WORDS) => Some("comment"),
-                    () if value.contains("gmail_quote") => Some("quote"),
-                    () => value
-                        .split(' ')
-                        .any(|class| matches!(class, "hidden" | "sr-only" | "d-none"))
+                "style" => hides(&value).then_some("hidden"),
+                "class" | "id" | "role" | "aria-label" | "rel" | "itemprop" => match name_words(written) {
+                    words if says(&words, ADVERT_WORDS) => Some("advert"),
+                    words if says(&words, COMMENT_WORDS) => Some("comment"),
+                    _ if value.contains("gmail_quote") || value.contains("yahoo_quoted") => Some("quote"),
+                    _ => value
+                        .split_whitespace()
+                        .any(|class| matches!(class, "hidden" | "sr-only" | "d-none" | "visually-hidden" | "invisible"))
                         .then_some("hidden"),
                 },
                 _ => name.starts_with("data-ad-").then_some("advert"),
@@ -182,4 +169,35 @@ impl Page {
             tree.key(sort, range.start).scalar(Shape::Text, text, range, Encoding::Markup);
         }
     }
+}
+
+fn says(words: &[String], known: &[&str]) -> bool {
+    words.iter().any(|word| known.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit())))
+}
+
+/// Whether a lower-case inline style keeps a visitor from seeing the element.
+fn hides(style: &str) -> bool {
+    let mut pieces = style.split("/*");
+    let first = pieces.next();
+    let uncommented = first.into_iter().chain(pieces.filter_map(|piece| Some(piece.split_once("*/")?.1)));
+    let style = uncommented.collect::<String>().replace(char::is_whitespace, "");
+    style.split(';').filter_map(|declaration| declaration.split_once(':')).any(|(property, value)| {
+        let value = value.split('!').next().unwrap_or_default();
+        let unit = value.trim_start_matches(|c: char| c.is_ascii_digit() || "+-.".contains(c));
+        let number = value.strip_suffix(unit).and_then(|number| number.parse::<f32>().ok());
+        let at_most = |most: f32| number.is_some_and(|number| number <= most);
+        match property {
+            "display" => value == "none",
+            "visibility" | "content-visibility" => matches!(value, "hidden" | "collapse"),
+            "color" => value == "transparent" || value.starts_with("rgba(") && value.ends_with(",0)"),
+            "opacity" => at_most(if unit == "%" { 5.0 } else { 0.05 }),
+            "font-size" | "font" => at_most(if matches!(unit, "px" | "pt" | "%") { 1.0 } else { 0.1 }),
+            "width" | "height" | "max-width" | "max-height" => {
+                at_most(if unit == "px" { 1.0 } else { 0.0 }) && style.contains("overflow:hidden")
+            }
+            "left" | "right" | "top" | "margin-left" | "margin-top" | "text-indent" => at_most(-900.0),
+            "transform" => value.contains("scale(0)"),
+            _ => false,
+        }
+    })
 }

@@ -16,7 +16,7 @@ mod yaml;
 use regex::Regex;
 
 pub use self::{
-    quoting::{is_forward, own_words},
+    quoting::{is_forward, own_words, senders_words},
     splice::{Edit, SpliceError},
     tree::{Document, Node, NodeId, Shape},
     units::{Reading, Record, Standing, Unit},
@@ -30,7 +30,7 @@ pub const MAX_DEPTH: usize = 128;
 pub enum Format {
     /// JSON.
     Json,
-    /// One YAML document, without aliases.
+    /// One YAML document. An alias is read as empty.
     Yaml,
     /// A Python literal or `repr`.
     Python,

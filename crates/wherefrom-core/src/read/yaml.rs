@@ -1,4 +1,4 @@
-//! YAML. Aliases are refused: one value in two places would have two authors.
+//! YAML. An alias is read as empty: one value in two places would have two authors.
 
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 
@@ -14,7 +14,12 @@ pub(super) fn read(tree: &mut Builder<'_>) -> Result<(), Misfit> {
         match event {
             Event::DocumentStart { .. } if documents > 0 => return Err(misfit("it holds several documents")),
             Event::DocumentStart { .. } => documents += 1,
-            Event::Alias { .. } | Event::UnresolvedAlias { .. } => return Err(misfit("it uses an alias")),
+            Event::UnresolvedAlias { .. } => return Err(misfit("an alias has no anchor")),
+            Event::Alias { .. } if tree.expects_key() => return Err(misfit("a key is an alias")),
+            Event::Alias { .. } => {
+                last_end = range.end;
+                tree.scalar(Shape::Null, "", range, Encoding::YamlPlain);
+            }
             Event::Scalar { value, .. } if tree.expects_key() => {
                 last_end = range.end;
                 tree.key(value, range.start);

@@ -6,6 +6,7 @@
 mod account;
 mod amount;
 mod email;
+mod owner;
 mod path;
 mod scan;
 mod shell;
@@ -16,14 +17,15 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-pub(crate) use self::scan::joins;
+pub(crate) use self::scan::{joins, name_words};
 pub use self::{
     amount::{Amount, Figure, figures},
     email::{mailboxes, sender},
+    owner::SharedHosts,
     path::AbsolutePath,
     scan::{Found, scan, words},
     shell::{Command, Touch},
-    site::{Link, SharedHosts},
+    site::Link,
 };
 
 /// The namespace of a value: values of different classes never match.

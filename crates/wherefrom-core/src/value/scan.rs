@@ -38,8 +38,43 @@ pub fn scan<'t>(text: &'t str, shared: &SharedHosts, mut found: impl FnMut(Found
         }
         let word = rest.split(|c| !joins(c)).next().unwrap_or_default();
         from = (start + word.len()).max(mark + 1);
+        let glued = glued_link(word);
+        if glued > 0 {
+            classify(word.get(..glued).unwrap_or_default(), start, shared, &mut found);
+        }
+        let (word, start) = (word.get(glued..).unwrap_or_default(), start + glued);
         classify(word, start, shared, &mut found);
+        if let Some(range) = real_host(text, start, word) {
+            let text = text.get(start..range.end).unwrap_or_default().into();
+            found(Found { range, class: Class::Site, text });
+        }
     }
+}
+
+/// Where a link starts in a word that begins with something else, as in `1.https://host`; otherwise 0.
+fn glued_link(word: &str) -> usize {
+    if !word.contains('/') || has_scheme(word) {
+        return 0;
+    }
+    let start = match word.split_once("//") {
+        Some((before, _)) if before.ends_with(':') => {
+            let scheme = before.trim_end_matches(':').trim_end_matches(|c: char| c.is_ascii_alphabetic()).len();
+            return if word.get(scheme..).is_some_and(has_scheme) { scheme } else { 0 };
+        }
+        Some((before, _)) if !before.ends_with(|c: char| c.is_alphanumeric()) => Some(before.len()),
+        _ => word.find("/www.").map(|at| at + 1),
+    };
+    let is_link = |at: &usize| word.get(*at..).is_some_and(|rest| is_relative_link(rest) || site::is_bare_link(rest));
+    start.filter(|at| is_link(at) && !is_path(word) && !site::is_bare_link(word)).unwrap_or(0)
+}
+
+/// To a browser, `https://a;@b` leads to `b`. This finds the `@b` after the `word` at `start`.
+fn real_host(text: &str, start: usize, word: &str) -> Option<Range<usize>> {
+    let ends = |c: char| c.is_whitespace() || matches!(c, '/' | '\\' | '?' | '#' | '<');
+    word.split_once("//").filter(|(_, authority)| !authority.contains(ends))?;
+    let end = start + word.len();
+    let rest = text.get(end..)?.split(ends).next()?;
+    Some(end + rest.rfind('@')?..end + rest.len())
 }
 
 /// The next byte that no plain word has: a digit, `@`, `/`, `\`, `_`, or a dot inside a word.
@@ -96,15 +131,14 @@ fn classify<'t>(word: &'t str, start: usize, shared: &SharedHosts, found: &mut i
         emit(Class::Path, word.into());
     } else if let Some(address) = email::address(word).filter(|_| !word.contains(['/', '='])) {
         emit(Class::Email, address.into());
-    } else if has_scheme(word) || site::is_bare_link(word) {
+    } else if has_scheme(word) || is_relative_link(word) || site::is_bare_link(word) {
         // A link that cannot be read safely is still a link; it matches only its own spelling.
         let site = Link::parse(word).map_or_else(|_| word.to_owned(), |link| link.site(shared).text);
         emit(Class::Site, site.into());
-    } else if let Some((label, _)) = word.split_once([':', '='])
-        && label.contains(char::is_alphabetic)
+    } else if let Some((label, rest)) = word.split_once([':', '='])
+        && (label.contains(char::is_alphabetic) || site::is_bare_link(rest))
     {
         // Only one label is split off at a time, so a run of separators cannot recurse deeply.
-        let rest = word.get(label.len() + 1..).unwrap_or_default();
         if !label.chars().all(char::is_alphabetic) {
             classify(label, start, shared, found);
         }
@@ -124,9 +158,17 @@ fn has_scheme(word: &str) -> bool {
     })
 }
 
+/// Whether it takes its scheme from the page, as `//host/x` does. Browsers read a backslash as a slash.
+fn is_relative_link(word: &str) -> bool {
+    let rest = word.trim_start_matches(['/', '\\']);
+    let host = rest.split(['/', '\\', '?', '#']).next().unwrap_or_default();
+    let numeric = host.len() > 7 && host.starts_with(|c: char| c.is_ascii_digit());
+    word.len() - rest.len() >= 2 && (host.contains(['.', '@', '%']) || numeric)
+}
+
 fn is_path(word: &str) -> bool {
     match word.as_bytes() {
-        [b'/', b'/', ..] => false,
+        [b'/', b'/' | b'\\', ..] => false,
         [b'/', _, ..] | [b'~' | b'.', b'/' | b'\\', ..] | [b'.', b'.', b'/' | b'\\', ..] => true,
         [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic() && !word.contains("://"),
         _ => false,
@@ -148,4 +190,16 @@ pub fn words(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
         rest = after;
         Some(folded(word))
     })
+}
+
+/// The lower-case words of a name in snake, kebab or camel case.
+pub(crate) fn name_words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    words(&spaced).map(Into::into).collect()
 }

@@ -1,39 +1,8 @@
 //! URLs, and the sites that they belong to.
 
-use std::collections::BTreeMap;
-
 use url::{Host, Url};
 
-use super::{Class, Value};
-
-/// Hosts where anyone can have a place, with the number of path segments that identify its owner.
-const SHARED: &[(&str, usize)] = &[
-    ("bitbucket.org", 1),
-    ("codeberg.org", 1),
-    ("discord.com", 3),
-    ("docs.google.com", 4),
-    ("drive.google.com", 3),
-    ("dropbox.com", 3),
-    ("forms.gle", 1),
-    ("gist.github.com", 1),
-    ("gist.githubusercontent.com", 1),
-    ("github.com", 1),
-    ("gitlab.com", 1),
-    ("hackmd.io", 1),
-    ("hooks.slack.com", 2),
-    ("huggingface.co", 2),
-    ("notion.so", 1),
-    ("pastebin.com", 2),
-    ("raw.githubusercontent.com", 1),
-    ("s3.amazonaws.com", 1),
-    ("script.google.com", 3),
-    ("sites.google.com", 2),
-    ("storage.googleapis.com", 1),
-    ("bit.ly", 1),
-    ("t.co", 1),
-    ("tinyurl.com", 1),
-    ("webhook.site", 1),
-];
+use super::{Class, SharedHosts, Value};
 
 /// Names that no registry hands out.
 const LOCAL_ENDINGS: &[&str] = &["localhost", "local", "internal", "lan", "home", "corp", "intranet"];
@@ -42,17 +11,6 @@ const RESERVED_ENDINGS: &[&str] = &["example", "test", "invalid"];
 /// Top-level domains that, after a bare name, far more often mean a file.
 const FILE_ENDINGS: &[&str] =
     &["py", "md", "rs", "sh", "zip", "mov", "pl", "ps", "so", "cc", "pub", "tf", "ml", "mk", "pm", "java", "map"];
-
-/// The shared hosts that a policy adds to the well-known ones.
-#[derive(Clone, Debug, Default)]
-pub struct SharedHosts(pub BTreeMap<String, usize>);
-
-impl SharedHosts {
-    fn owner_segments(&self, host: &str) -> usize {
-        let known = || SHARED.iter().find(|(name, _)| *name == host).map(|(_, depth)| *depth);
-        self.0.get(host).copied().or_else(known).unwrap_or(0)
-    }
-}
 
 /// An HTTP or HTTPS URL that every parser reads the same way.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,23 +63,13 @@ impl Link {
 
     /// The decision unit: host and port, and on a shared host the owner.
     pub fn site(&self, shared: &SharedHosts) -> Value {
-        let mut site = self.host().to_owned();
-        let depth = shared.owner_segments(&site);
-        if let Some(port) = self.0.port() {
-            site = format!("{site}:{port}");
-        }
-        for segment in self.0.path().split('/').filter(|segment| !segment.is_empty()).take(depth) {
-            if !matches!(segment, "edit" | "view") {
-                site.push('/');
-                site.push_str(&super::canonical_id(segment));
-            }
-        }
-        Value::new(Class::Site, site)
+        let port = self.0.port().map(|port| format!(":{port}")).unwrap_or_default();
+        Value::new(Class::Site, [self.host(), &port, &shared.owner(self.host(), &self.0)].concat())
     }
 
     /// Whether both belong to one owner: the same site, or two hosts under one registered domain.
     pub fn is_beside(&self, other: &Self, shared: &SharedHosts) -> bool {
-        let private = |link: &Self| shared.owner_segments(link.host()) == 0 && link.0.domain().is_some();
+        let private = |link: &Self| !shared.has(link.host()) && link.0.domain().is_some();
         self.site(shared) == other.site(shared)
             || (private(self)
                 && private(other)

@@ -1,16 +1,22 @@
 //! What a shell command reaches: hosts, addresses, paths and packages.
 
+mod files;
+mod limits;
+mod network;
+mod packages;
 mod programs;
 
 use brush_parser::{
-    Parser, ParserOptions,
     ast::{self, CommandPrefixOrSuffixItem as Item, CompoundCommand as Compound, IoFileRedirectTarget as Target},
     word::{WordPiece, WordPieceWithSource},
 };
 
-/// The parser recurses and backtracks on nesting, so both are bounded before it runs.
-const MAX_DEPTH: usize = 8;
-const MAX_OPENERS: usize = 200;
+use self::limits::BoundedParser;
+
+/// How deep scripts and the programs that start others may nest.
+const MAX_DEPTH: usize = 12;
+/// The most things that one command may reach.
+const MAX_TOUCHES: usize = 10_000;
 
 /// Something that a command reaches.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +33,8 @@ pub enum Touch {
     Delete(String),
     /// A package that it installs or runs.
     Package(String),
+    /// An action that it takes, which must be asked for.
+    Action(&'static str),
     /// Something whose destination is known only when it runs.
     Unknown(String),
 }
@@ -37,22 +45,61 @@ pub struct Command {
     /// What it reaches, in order.
     pub touches: Vec<Touch>,
     depth: usize,
+    parser: BoundedParser,
+    /// The folders that it may be in at this point; an empty one is where it started.
+    folders: Vec<String>,
+    /// It uses text that is known only when it runs, such as its environment.
+    computes: bool,
 }
 
 /// A word after quote removal.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Word {
     text: String,
     /// Part of it is filled in when the command runs.
     computed: bool,
+    /// It has wildcards outside quotes.
+    globbed: bool,
+}
+
+impl Word {
+    fn part(&self, text: &str) -> Self {
+        Self { text: text.into(), ..*self }
+    }
+
+    /// The word as a path, in which only what the shell would expand looks like a wildcard.
+    fn path(&self) -> String {
+        if self.globbed { self.text.clone() } else { self.text.replace(['*', '?', '[', '{'], "_") }
+    }
 }
 
 impl Command {
     /// Parses a script. One that cannot be parsed reaches something unknown.
     pub fn parse(script: &str) -> Self {
-        let mut command = Self::default();
+        let mut command = Self { folders: vec![String::new()], ..Self::default() };
         command.script(script);
+        if command.touches.len() > MAX_TOUCHES {
+            command.touches.truncate(MAX_TOUCHES);
+            command.unknown(script);
+        } else if command.computes && command.connects() {
+            command.unknown(script);
+        }
         command
+    }
+
+    /// Whether it contacts a host.
+    pub fn connects(&self) -> bool {
+        self.touches.iter().any(|touch| matches!(touch, Touch::Host(_)))
+    }
+
+    /// The paths that it may read.
+    pub fn reads(&self) -> impl Iterator<Item = &str> {
+        self.touches.iter().filter_map(|touch| if let Touch::Read(path) = touch { Some(path.as_str()) } else { None })
+    }
+
+    fn each(&mut self, words: &[&Word], touch: impl Fn(&str) -> Touch) {
+        let touch = |word: &&Word| if word.computed { Touch::Unknown(word.text.clone()) } else { touch(&word.text) };
+        self.touches.extend(words.iter().map(touch));
     }
 
     fn unknown(&mut self, what: &str) {
@@ -60,17 +107,35 @@ impl Command {
     }
 
     fn script(&mut self, script: &str) {
-        let parsed = (self.depth < MAX_DEPTH && is_shallow(script))
-            .then(|| Parser::new(script.as_bytes(), &ParserOptions::default()).parse_program().ok());
+        let parsed = (self.depth < MAX_DEPTH).then(|| self.parser.script(script));
         let Some(program) = parsed.flatten() else { return self.unknown(script) };
         self.depth += 1;
         program.complete_commands.iter().for_each(|list| self.list(list));
         self.depth -= 1;
     }
 
+    /// Only `&&` makes sure that a `cd` took effect. Anywhere else, the command may still be where it was.
     fn list(&mut self, list: &ast::CompoundList) {
-        let pipelines = list.0.iter().flat_map(|item| item.0.iter());
-        for command in pipelines.flat_map(|(_, pipeline)| &pipeline.seq) {
+        for item in &list.0 {
+            let mut visited = self.folders.clone();
+            for (operator, pipeline) in item.0.iter() {
+                if matches!(operator, ast::PipelineOperator::Or) {
+                    self.may_be_in(&visited);
+                }
+                self.pipeline(pipeline);
+                let current = self.folders.clone();
+                self.may_be_in(&visited);
+                visited.clone_from(&self.folders);
+                if pipeline.seq.len() == 1 && !pipeline.bang {
+                    self.folders = current;
+                }
+            }
+            self.may_be_in(&visited);
+        }
+    }
+
+    fn pipeline(&mut self, pipeline: &ast::Pipeline) {
+        for command in &pipeline.seq {
             let redirects = match command {
                 ast::Command::Simple(simple) => {
                     self.simple(simple);
@@ -99,7 +164,7 @@ impl Command {
             Compound::ForClause(clause) => {
                 for value in clause.values.iter().flatten() {
                     let word = self.word(&value.value);
-                    self.touches.push(Touch::Read(word.text));
+                    self.may_read(&word);
                 }
                 self.list(&clause.body.list);
             }
@@ -131,11 +196,11 @@ impl Command {
                 Item::IoRedirect(redirect) => self.redirect(redirect),
                 Item::ProcessSubstitution(_, inner) => {
                     self.list(&inner.list);
-                    words.push(Word { text: String::new(), computed: true });
+                    words.push(Word { computed: true, ..Word::default() });
                 }
                 Item::Word(word) | Item::AssignmentWord(_, word) => {
                     let word = self.word(&word.value);
-                    if argument { words.push(word) } else { self.operand(&word) }
+                    if argument { words.push(word) } else { self.arguments(&[word]) }
                 }
             }
         }
@@ -154,6 +219,7 @@ impl Command {
                 if here.requires_expansion && (here.doc.value.contains("$(") || here.doc.value.contains('`')) {
                     self.unknown(&here.doc.value);
                 }
+                self.computes |= here.requires_expansion && here.doc.value.contains('$');
                 return self.touches.push(Touch::Text(here.doc.value.clone()));
             }
             ast::IoRedirect::HereString(_, word) => {
@@ -161,23 +227,23 @@ impl Command {
                 return self.touches.push(Touch::Text(word.text));
             }
         };
-        let Word { text, computed } = self.word(&word.value);
-        let socket = text.strip_prefix("/dev/tcp/").or(text.strip_prefix("/dev/udp/"));
-        self.touches.push(match socket {
-            _ if computed => Touch::Unknown(word.value.clone()),
-            Some(address) => Touch::Host(address.replacen('/', ":", 1)),
-            None if reads => Touch::Read(text),
-            None => Touch::Write(text),
-        });
+        let target = self.word(&word.value);
+        match target.text.strip_prefix("/dev/tcp/").or(target.text.strip_prefix("/dev/udp/")) {
+            Some(address) => {
+                self.each(&[&target.part(&address.replacen('/', ":", 1))], |host| Touch::Host(host.into()))
+            }
+            None => self.path(&target, if reads { Touch::Read } else { Touch::Write }),
+        }
     }
 
     /// Removes a word's quotes, and takes in the commands that it runs.
     fn word(&mut self, source: &str) -> Word {
         let mut word = Word::default();
-        match brush_parser::word::parse(source, &ParserOptions::default()) {
-            Ok(pieces) => self.pieces(source, &pieces, false, &mut word),
-            Err(_) => self.unknown(source),
+        match self.parser.word(source) {
+            Some(pieces) => self.pieces(source, &pieces, false, &mut word),
+            None => self.unknown(source),
         }
+        self.computes |= word.computed;
         word
     }
 
@@ -187,6 +253,7 @@ impl Command {
             match &piece.piece {
                 WordPiece::Text(text) => {
                     word.computed |= !quoted && text.contains('{') && text.contains(',');
+                    word.globbed |= !quoted && text.contains(['*', '?', '[', '{']);
                     word.text.push_str(text);
                 }
                 WordPiece::SingleQuotedText(text) => word.text.push_str(text),
@@ -211,18 +278,4 @@ impl Command {
             }
         }
     }
-}
-
-fn is_shallow(script: &str) -> bool {
-    let depths = script.bytes().scan(0_usize, |depth, byte| {
-        match byte {
-            b'(' | b'{' | b'[' => *depth += 1,
-            b')' | b'}' | b']' => *depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        Some(*depth)
-    });
-    let words = script.split(|c: char| !c.is_ascii_alphabetic() && c != '!');
-    depths.max().unwrap_or(0) <= MAX_DEPTH
-        && words.filter(|word| matches!(*word, "then" | "do" | "case" | "coproc" | "!")).count() <= MAX_OPENERS
 }
