@@ -52,7 +52,16 @@ fn a_script_past_a_limit_is_unknown() {
     ] {
         (1..70).for_each(|count| _ = is_refused(&format!("{}a{}", opener.repeat(count), closer.repeat(count))));
     }
-    for script in ["echo a 99999999999>x", "echo ~99999999999999999999999", "cat <<'' "] {
+    // No shell accepts this, so any reading will do.
+    is_refused("$(<<'a'\n)\na");
+    for script in [
+        "echo a 99999999999>x",
+        "echo ~99999999999999999999999",
+        "cat <<'' ",
+        "${]$(<<-a){\na\n",
+        "><<a'\n}'$( ",
+        "( <<a$(\t<<-a$((",
+    ] {
         assert!(is_refused(script), "{script}");
     }
 }
@@ -62,7 +71,7 @@ fn everyday_scripts_are_within_the_limits() {
     let file = format!("cat > a.js <<'END'\n{}END\n", "if (a[b(c)]) { f(`${d}`, \"e\"); }\n".repeat(500));
     let commit = "git commit -m \"$(cat <<'END'\nFix f(x) [#12]\n\nIt (still) works.\nEND\n)\"";
     let loops = "for f in *.txt; do if [ -s \"${f}\" ]; then (wc \"$f\"); fi; done; case $1 in a) ls;; *) pwd;; esac";
-    for script in [&file, commit, loops, "echo $((1 << 2)) 12345678901"] {
+    for script in [&file, commit, loops, "echo $((1 + 2)) 12345678901", "wc <<< a", "cat <<-A > \"a b\"\n\tx\n\tA"] {
         assert!(!is_refused(script), "{script:.200}");
     }
 }

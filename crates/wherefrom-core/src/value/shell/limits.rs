@@ -20,11 +20,15 @@ pub(super) struct BoundedParser {
 impl BoundedParser {
     pub fn script(&mut self, script: &str) -> Option<Program> {
         let substitutions = openers(script).filter(|&at| follows_dollar(script, at)).count();
-        if substitutions > MAX_OPENERS || has_odd_here_tag(script) || !self.spend(script.len()) {
+        if substitutions > MAX_OPENERS || !self.spend(script.len()) || !has_plain_here_documents(script) {
             return None;
         }
         let options = ParserOptions::default();
-        let tokens = brush_parser::uncached_tokenize_str(script, &options.tokenizer_options()).ok()?;
+        // After a here-document, the tokenizer takes one more character for each open substitution, there or not.
+        let padded = format!("{script}{}", "\n".repeat(2 * substitutions + 2));
+        // The limits rule out every panic that is known; one that is not must still only refuse the script.
+        let tokenize = || brush_parser::uncached_tokenize_str(&padded, &options.tokenizer_options());
+        let tokens = std::panic::catch_unwind(tokenize).ok()?.ok()?;
         self.spend(tokens_work(&tokens)?).then(|| brush_parser::parse_tokens(&tokens, &options).ok())?
     }
 
@@ -43,13 +47,31 @@ impl BoundedParser {
     }
 }
 
-/// The tokenizer never finishes on a here-document whose tag is empty, as it can be after quotes or in a substitution.
-fn has_odd_here_tag(script: &str) -> bool {
-    let script = script.replace("\\\n", "").replace("<<<", " ");
-    script.split("<<").skip(1).any(|after| {
-        let tag = after.strip_prefix('-').unwrap_or(after).trim_start_matches([' ', '\t']);
-        !tag.strip_prefix(['\'', '"', '\\']).unwrap_or(tag).starts_with(|c: char| c.is_alphanumeric() || c == '_')
-    })
+/// The tokenizer hangs or panics on here-documents that are cut short or tangled with substitutions.
+/// Quotes may hide any `<<` from it or not, so each must be a plain one.
+fn has_plain_here_documents(script: &str) -> bool {
+    let is_plain = |(at, _): (usize, &str)| {
+        let (before, after) = (script.get(..at)?, script.get(at + 2..)?);
+        if after.starts_with('<') {
+            return (!before.ends_with(['\\', '<', '\n']) && !after.starts_with("<<")).then_some(());
+        }
+        let (line, body) = after.split_once('\n')?;
+        let (tabs, line) = line.strip_prefix('-').map_or((false, line), |line| (true, line));
+        let (word, rest) = line.trim_start().split_once(' ').unwrap_or((line.trim_start(), ""));
+        let unquoted = |mark: char| word.strip_prefix(mark)?.strip_suffix(mark);
+        let tag = unquoted('\'').or(unquoted('"')).unwrap_or(word);
+        let quotes = [rest.matches('\'').count(), rest.matches('"').count()];
+        let plain = !tag.is_empty()
+            && tag.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && !rest.contains(['(', ')', '{', '}', '[', ']', '`', '\\', '<', '#'])
+            && matches!(quotes, [0, count] | [count, 0] if count % 2 == 0);
+        let ends = |line: &str| tag == if tabs { line.trim_start_matches('\t') } else { line };
+        (plain && body.split('\n').any(ends)).then_some(())
+    };
+    let mut marks = script.match_indices("<<");
+    !script.contains("<\\\n")
+        && marks.by_ref().take(MAX_OPENERS).all(|mark| is_plain(mark).is_some())
+        && marks.next().is_none()
 }
 
 fn tokens_work(tokens: &[Token]) -> Option<usize> {
