@@ -144,6 +144,21 @@ fn a_broken_first_line_loses_no_other() {
 }
 
 #[test]
+fn stray_lines_are_named_for_what_they_are() {
+    let saved = example();
+    let inputs = [
+        (format!("\n```json\n{saved:#}\n```\n"), ":2: this is a Markdown fence", 1),
+        (format!("// a\n# b\n{saved}\n{{}}\n"), ":4: it has no `messages`", 1),
+        (format!("{saved}\n// a\n"), ":2: JSON has no comments", 1),
+        (format!("{saved}\r{saved}\r"), ":1: its lines end in CR alone", 0),
+    ];
+    for (input, fault, judged) in inputs {
+        let run = replay(input);
+        assert!(run.status == 2 && run.err.contains(fault) && run.lines().len() == judged, "{fault}: {}", run.err);
+    }
+}
+
+#[test]
 fn the_quirks_of_loggers_change_no_decision() {
     let mut saved = example();
     (saved["tools"], saved["functions"], saved["score"]) = (json!([]), json!([]), json!("SCORE"));

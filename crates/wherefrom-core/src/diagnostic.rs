@@ -51,6 +51,7 @@ fn syntax_hint(message: &str, line: &str) -> &'static str {
     match () {
         () if line.contains(['“', '”', '‘', '’']) => "write straight quotes, not curly ones",
         () if line.contains('\u{A0}') => "this line has a no-break space; write a plain one",
+        () if line.starts_with("```") => "this is a Markdown fence; remove it, and the one at the end",
         () if message.contains("escape") => {
             "put patterns and Windows paths in 'single quotes', where a backslash is plain"
         }

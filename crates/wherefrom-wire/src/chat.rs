@@ -93,7 +93,7 @@ fn add<'a>(message: &'a RawValue, events: &mut Vec<Event<'a>>) -> Result<(), Str
     });
     let calls = message.tool_calls.into_iter().flatten().chain(legacy).map(call).collect::<Result<Vec<_>, _>>()?;
     if !calls.is_empty() && role != "assistant" {
-        return Err("only an assistant's message can hold tool calls".into());
+        return Err(format!("it holds tool calls, so its role must be \"assistant\", not {:?}", message.role));
     }
     let joined =
         |mut parts: Vec<String>| Cow::Owned(if parts.len() == 1 { parts.swap_remove(0) } else { parts.concat() });

@@ -72,6 +72,15 @@ fn split(name: &str, mut input: impl BufRead, sink: &mut Sink<'_>) -> io::Result
     };
     let unfinished = |json: &[u8]| serde_json::from_slice::<IgnoredAny>(json).is_err_and(|error| error.is_eof());
     next_line(&mut opening)?;
+    // A fence or comment above the JSON says nothing about its layout. Its line stays, blank, to keep the numbering.
+    while let Some(fault) = stray(&String::from_utf8_lossy(&opening)) {
+        let number = opening.trim_ascii_end().split(|&byte| byte == b'\n').count();
+        if !sink(Record { place: format!("{name}:{number}"), json: Err(fault.into()) }) {
+            return Ok(());
+        }
+        opening = vec![b'\n'; number];
+        next_line(&mut opening)?;
+    }
     if opening.trim_ascii().is_empty() || !unfinished(&opening) || opening.len() as u64 >= MAX_LINE_BYTES {
         return lines(name, Cursor::new(opening).chain(input), sink);
     }
@@ -89,6 +98,16 @@ fn split(name: &str, mut input: impl BufRead, sink: &mut Sink<'_>) -> io::Result
     if stands_alone && !bare || restarts { lines(name, input, sink) } else { documents(name, input, sink) }
 }
 
+/// Names what people and editors put into a file that JSON does not allow.
+fn stray(line: &str) -> Option<&'static str> {
+    match line.trim() {
+        line if line.starts_with("```") => Some("this is a Markdown fence, not JSON; remove it"),
+        line if line.starts_with("//") || line.starts_with('#') => Some("JSON has no comments; remove this line"),
+        line if line.contains("}\r{") || line.contains("]\r[") => Some("its lines end in CR alone; save it with LF"),
+        _ => None,
+    }
+}
+
 fn lines(name: &str, mut input: impl BufRead, sink: &mut Sink<'_>) -> io::Result<()> {
     for number in 1.. {
         let mut line = Vec::new();
@@ -100,6 +119,7 @@ fn lines(name: &str, mut input: impl BufRead, sink: &mut Sink<'_>) -> io::Result
                 Err(format!("the line is longer than the limit of {MAX_LINE_BYTES} bytes"))
             }
             Ok(line) if line.trim().is_empty() => continue,
+            Ok(line) if let Some(fault) = stray(&line) => Err(fault.into()),
             // Files that were joined end to end each bring their byte-order mark.
             Ok(line) => Ok(line.strip_prefix('\u{FEFF}').map(Into::into).unwrap_or(line)),
             Err(error) => Err(format!("it is not UTF-8 text: {error}")),
