@@ -54,7 +54,10 @@ pub fn serve(config: Config, journal: Arc<dyn Journal>) -> Result<(), StartError
         return Err(StartError::SameTokens);
     }
     // Each stream takes two descriptors. If either of these fails, what is set already stands.
-    #[expect(deprecated, reason = "`ring` lacks post-quantum key exchange, but its successor takes minutes of C to build")]
+    #[expect(
+        deprecated,
+        reason = "`ring` lacks post-quantum key exchange, but its successor takes minutes of C to build"
+    )]
     let _ = (rlimit::increase_nofile_limit(1 << 16), rustls::crypto::ring::default_provider().install_default());
     let http = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())

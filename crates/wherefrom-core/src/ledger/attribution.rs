@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     policy::{Field, FieldKind},
-    read::{Reading, Shape, Standing, Unit, is_forward, own_words},
+    read::{Reading, Shape, Standing, Unit, is_forward, senders_words},
     route::Scope,
     value::{self, Amount, Class, Link, Value},
 };
@@ -120,7 +120,7 @@ impl<'r> Attribution<'r> {
             let group = self.group(unit, origin, false);
             self.so_far.intake.rivals(ledger, group, text);
         }
-        if unit.standing == Standing::Author && own_words(text).1 {
+        if unit.standing == Standing::Author && self.stretches(unit, text).1 {
             self.so_far.forwarding = Some((unit.record, std::ptr::from_ref(unit.field)));
         }
         ledger.head.withdrew_named |= origin == Origin::Named;
@@ -133,7 +133,7 @@ impl<'r> Attribution<'r> {
         // A field that is read by paragraph has several units, and a forward runs on through them.
         let field = (unit.record, std::ptr::from_ref(unit.field));
         let forwarded = self.so_far.forwarding == Some(field) || is_forward(text);
-        let (stretches, runs_on) = own_words(text);
+        let (stretches, runs_on) = self.stretches(unit, text);
         if runs_on {
             self.so_far.forwarding = Some(field);
         }
@@ -146,6 +146,10 @@ impl<'r> Attribution<'r> {
                 ledger.name_contacts(&mut self.so_far.intake, group, text);
             }
         }
+    }
+
+    fn stretches(&self, unit: &Unit<'_>, text: &str) -> (Vec<(std::ops::Range<usize>, bool)>, bool) {
+        senders_words(text, self.reading.record(unit).and_then(|record| record.author.as_ref()))
     }
 
     /// The look-up rule: a record that a search found counts if the terms, or else its own name, trace.
