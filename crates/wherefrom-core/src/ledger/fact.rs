@@ -214,6 +214,13 @@ pub enum Fact {
     Spent(Amount),
 }
 
+impl Fact {
+    /// Whether, under a shared key, it is purged with the node that last wrote it.
+    pub fn lapses(&self) -> bool {
+        false
+    }
+}
+
 /// A fact under one or more keys.
 #[derive(Clone, Debug)]
 pub struct Entry {
