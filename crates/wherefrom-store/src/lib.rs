@@ -8,6 +8,8 @@
 //! It is greater than its parent's, and a branch is named by the serial of its first node.
 
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod retention;
 mod row;
 mod sqlite;
@@ -22,6 +24,8 @@ use wherefrom_core::{
     ledger::{Head, Key, Known, Position},
 };
 
+#[cfg(feature = "postgres")]
+pub use self::postgres::Postgres;
 pub use self::{memory::Memory, sqlite::Sqlite};
 
 /// Where history is kept.
@@ -181,6 +185,9 @@ pub enum StoreError {
         /// What went wrong.
         cause: String,
     },
+    /// The journal on a database server cannot be used.
+    #[error("cannot open the journal in PostgreSQL: {0}")]
+    Connect(String),
     /// The database refused.
     #[error("the journal failed: {0}")]
     Database(String),
