@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    event::Event,
+    event::{Context, Event},
     gate::{self, Decision, Reply},
     judgement::{Judgement, Query},
     ledger::{Entry, Head, Key, Keys, Known, Ledger, Pending, Position},
@@ -96,8 +96,13 @@ impl Engine {
         match event {
             Event::Tools(tools) => ledger.take_tools(tools),
             Event::Request(parts) => {
-                ledger.take_request(parts)?;
+                let (_, own) = (ledger.scope(), ledger.without_said(parts, false));
+                ledger.take_request(&own?.into_iter().map(Into::into).collect::<Vec<_>>())?;
                 ledger.note_message("user", || parts.join("\n"));
+            }
+            Event::Context(Context::System, text) => {
+                let own = ledger.without_said(&[text], true)?.concat();
+                ledger.take_context(Context::System, &own);
             }
             Event::Context(context, text) => ledger.take_context(*context, text),
             Event::Turn { text, calls } => {
@@ -107,7 +112,8 @@ impl Engine {
                         .fold(text.to_string(), |said, call| format!("{said}\ncalls {} {}", call.tool, call.arguments))
                 };
                 ledger.note_message("assistant", said);
-                return gate::judge(ledger, position, calls).map(Outcome::Decisions);
+                let (said, decisions) = (ledger.take_said(text), gate::judge(ledger, position, calls));
+                return said.and(decisions).map(Outcome::Decisions);
             }
             Event::Result { call, content, state } => {
                 return ledger.take_result(position, call, content, *state).map(Outcome::Screened);

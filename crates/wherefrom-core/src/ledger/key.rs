@@ -60,6 +60,8 @@ pub(crate) enum Topic<'a> {
     Message(u32),
     /// A result that is held until a person answers this question.
     Held(&'a str),
+    /// The sentences of the latest request; `true` for the system prompt's.
+    Own(bool),
     /// A value approved for a tool; `true` for all conversations.
     Approved(bool, &'a str, &'a str),
     /// A value in an attempted write. This and the following hold across conversations.
@@ -67,6 +69,7 @@ pub(crate) enum Topic<'a> {
     WrittenFile(&'a str),
     WrittenStore(&'a str),
     Answered(&'a str),
+    Said(&'a str),
 }
 
 /// The hashing keys of one caller. Outsiders cannot aim for a collision, and callers share nothing.
@@ -118,6 +121,8 @@ impl Keys {
             Topic::Approved(always, tool, value) => (if always { 128 } else { 13 }, 0, tool, value),
             Topic::Message(number) => (32, number, "", ""),
             Topic::Held(question) => (33, 0, question, ""),
+            Topic::Own(system) => (34, system.into(), "", ""),
+            Topic::Said(ending) => (160, 0, ending, ""),
             Topic::Written(class, value, sort) => (129, class as u32, value, sort),
             Topic::WrittenFile(path) => (130, 0, path, ""),
             Topic::WrittenStore(store) => (131, 0, store, ""),

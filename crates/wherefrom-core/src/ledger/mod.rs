@@ -11,6 +11,7 @@ mod key;
 mod messages;
 mod request;
 mod result;
+mod said;
 mod secrets;
 mod trace;
 

@@ -29,6 +29,11 @@ impl Ledger<'_> {
                 found.push((text, &unit.field.selector));
             }
         }
+        self.add_secrets(found)
+    }
+
+    /// Notes secrets, each with its label.
+    pub(super) fn add_secrets(&mut self, found: Vec<(&str, &str)>) -> Result<(), Pending> {
         if found.is_empty() {
             return Ok(());
         }
