@@ -5,8 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use wherefrom_core::{event::Answer, ledger::Key};
-use wherefrom_store::{Appended, Journal, Question, StoreError};
+use wherefrom_core::{
+    Advance, Outcome,
+    event::Answer,
+    ledger::{Entry, Fact, Head, Key, Known, Origin},
+};
+use wherefrom_store::{Appended, Draft, Journal, Question, StoreError};
 
 use crate::drafts::{append, at, note, question, race, see, try_append, try_see};
 
@@ -91,6 +95,29 @@ pub fn purge_takes_dead_tails(a: &dyn Journal, b: &dyn Journal) {
     assert_eq!(a.purge(Duration::ZERO).unwrap(), 6);
     assert_eq!(see(a, &append(b, None, 1, &[]), &[2, 3]), "- taint");
     assert!(matches!(try_append(a, Some(&root), 2, &[], None), Err(StoreError::Purged(_))));
+}
+
+pub fn shared_facts_stay_unless_they_lapse(a: &dyn Journal, b: &dyn Journal) {
+    let share = |position, keys: &[u128], fact: &Fact| {
+        let entries = vec![Entry { keys: keys.iter().copied().map(Key).collect(), fact: fact.clone().into() }];
+        let advance = Advance { outcome: Outcome::Noted, head: Head::default(), entries, claim: None };
+        a.append(Draft { position: at(position), owner: 0, after: None, advance }).unwrap();
+    };
+    let held = |key| {
+        let mut known = Known::default();
+        b.look_up(&append(b, None, 0, &[]), &[Key(key)], &mut known).unwrap();
+        known[&Key(key)].is_some()
+    };
+    for fact in [Fact::Holds, Fact::Written(Origin::Untrusted)] {
+        share(1, &[1, 3], &fact);
+        sleep(Duration::from_millis(500));
+        let since = Instant::now();
+        share(2, &[3], &fact);
+        b.purge(since.elapsed() + Duration::from_millis(450)).unwrap();
+        assert_eq!((held(1), held(3)), (!fact.lapses(), true));
+        b.purge(Duration::ZERO).unwrap();
+        assert_eq!(held(3), !fact.lapses());
+    }
 }
 
 pub fn purge_in_batches(a: &dyn Journal, b: &dyn Journal) {

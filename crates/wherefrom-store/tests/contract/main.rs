@@ -43,6 +43,7 @@ contract![
     forks_and_claims,
     notes_and_questions,
     purge_takes_dead_tails,
+    shared_facts_stay_unless_they_lapse,
     purge_in_batches,
     races_have_one_winner,
     appends_race_purges,
