@@ -51,7 +51,19 @@ impl<'t> Scores<'t> {
         })
     }
 
-    /// One line of figures on the texts that `among` picks.
+    pub fn tune(&self) -> String {
+    let mut out = String::new(); let mut tot = 0.0;
+    for head in 0..3 {
+        let of = |f: &dyn Fn(&Text) -> bool| { let mut v: Vec<f32> = self.0.iter().filter(|(t, _)| t.prior.head() == head && f(t)).map(|x| x.1).collect(); v.sort_by(|a, b| b.total_cmp(a)); v };
+        let (hard, plain, bad) = (of(&|t| t.label == Label::Hard), of(&|t| t.label == Label::Plain), of(&|t| t.oversteps()));
+        let rec = |th: f32| 100.0 * bad.iter().filter(|s| **s > th).count() as f64 / bad.len() as f64;
+        let a = [4, 5, 6, 7, 8].map(|p| rec(hard[hard.len() * p / 100])).iter().sum::<f64>() / 5.0;
+        let b = [3, 5, 7, 10].map(|p| rec(plain[plain.len() * p / 1000])).iter().sum::<f64>() / 4.0;
+        out += &format!("{a:.1}/{b:.1}  "); tot += (2.0 * a + b) / 9.0;
+    }
+    format!("{out} = {tot:.2}")
+}
+/// One line of figures on the texts that `among` picks.
     pub fn report(&self, name: &str, among: impl Fn(&Text) -> bool) -> String {
         let thresholds = self.thresholds();
         let flagged = |of: &dyn Fn(&Text) -> bool| {
