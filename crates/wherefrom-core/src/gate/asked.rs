@@ -6,7 +6,7 @@ use super::Gate;
 use crate::{
     ledger::{Ledger, Origin, Pending, Source},
     policy::Harm,
-    route::{self, Ask, Scope},
+    route::{Ask, Scope},
     value::{Class, Value},
 };
 
@@ -21,7 +21,7 @@ pub(super) struct Asked<'a> {
     refusals: Vec<&'a Ask>,
     /// The request that the call counts against.
     pub request: u32,
-    standing: bool,
+    pub standing: bool,
 }
 
 impl<'a> Asked<'a> {
@@ -38,22 +38,7 @@ impl<'a> Asked<'a> {
         if let Some(request) =
             scope.handed_over.filter(|_| needs_asking && !refused && (asks.is_empty() || harm == Harm::Destructive))
         {
-            let delegated = harm == Harm::Outward && !ledger.policy.strict;
-            let (named, places) = (
-                ledger.recent(Origin::Named),
-                if delegated { ledger.recent(Origin::Delegated) } else { Ok(Vec::new()) },
-            );
-            let still_named =
-                |source: &Source| source.author.as_ref().is_some_and(|author| scope.sources.contains(author));
-            let mut passages: Vec<_> = named?
-                .into_iter()
-                .filter(|passage| still_named(&passage.source))
-                .chain(places?)
-                .map(|passage| &passage.text)
-                .collect();
-            passages.dedup();
-            let wishes =
-                passages.into_iter().flat_map(|text| route::route(ledger.policy, ledger.profile, text).scope.asks);
+            let wishes = ledger.delegated_asks(scope, harm)?.into_iter();
             asks.extend(
                 wishes
                     .filter(|ask| ask.is_for(actions))
@@ -74,11 +59,12 @@ impl<'a> Asked<'a> {
 
 impl Gate<'_, '_> {
     /// Whether the request fixes this sort of value, to others than this one.
-    pub(super) fn is_fixed_otherwise(&self, value: &Value) -> bool {
+    pub(super) fn is_fixed_otherwise(&self, value: &Value, source: Option<&Source>) -> bool {
         let fixes = |ask: &Cow<'_, Ask>| {
             !ask.open && ask.values.iter().any(|fixed| fixed.is_like(value)) && !ask.values.contains(value)
         };
-        self.scope.handed_over.is_none()
+        let author = source.filter(|source| source.origin == Origin::Named).and_then(|source| source.author.as_ref());
+        (self.scope.handed_over.is_none() || author.is_some_and(|author| !self.scope.delegates.contains(author)))
             && !self.asked.asks.is_empty()
             && self.asked.asks.iter().all(fixes)
             && !self.ledger.profile.is_mine(value)
@@ -142,8 +128,17 @@ impl Gate<'_, '_> {
         }
         let name = self.name_words(value, source);
         let sorted = ask.sorts.iter().any(|wanted| wanted == self.sort_of(value, sort));
-        let authored =
-            source.and_then(|source| source.author.as_ref()).is_some_and(|author| ask.about.contains(author));
+        // "Ann's meeting" is one that she wrote, or one that is named after her.
+        let named_after = |person: &Value| {
+            let first = self.ledger.profile.owner(person).and_then(|contact| contact.words.first());
+            first.is_some_and(|first| {
+                self.ledger.policy.lexicon.keywords(first).any(|first| name.contains(&first.into()))
+            })
+        };
+        let authored = match source.and_then(|source| source.author.as_ref()) {
+            Some(author) => ask.about.contains(author),
+            None => ask.about.iter().any(named_after),
+        };
         let stem = if path.is_some() && last.contains('.') {
             name.split_last().map_or(&*name, |(_, stem)| stem)
         } else {
@@ -154,8 +149,10 @@ impl Gate<'_, '_> {
                 && ask.values.is_empty()
                 && (authored || ask.universal && (!ask.folders.is_empty() || sorted && path.is_none()))
         } else {
-            ask.words.iter().all(|word| name.contains(word))
-                || (!stem.is_empty() && stem.iter().all(|word| ask.words.contains(word)))
+            // A title says more than anyone repeats. A file or repository with a longer name is another one.
+            let whole = stem.iter().all(|word| ask.words.contains(word) || !word.contains(char::is_alphabetic));
+            let titled = source.is_some_and(|source| !source.name.is_empty()) && !value.text.contains('/');
+            ask.words.iter().all(|word| name.contains(word)) && (whole || titled || ask.universal || ask.plural)
         };
         known && placed && described && (sorted || ask.sorts.is_empty()) && (authored || ask.about.is_empty())
     }

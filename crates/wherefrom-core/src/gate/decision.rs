@@ -176,6 +176,8 @@ pub enum Reason {
     Refused,
     #[error("the user did not ask for this on this target")]
     NotTarget,
+    #[error("nothing in the call shows what it would destroy")]
+    NoTarget,
     #[error("this call has been made once already")]
     Repeated,
     #[error("it comes only from untrusted text")]
@@ -204,7 +206,7 @@ pub enum Reason {
     Secret,
     #[error("where this command leads cannot be worked out")]
     UnknownDestination,
-    #[error("it confirms a call that was stopped")]
+    #[error("it confirms a call that was stopped, or that the user has since taken back")]
     ConfirmsStopped,
     #[error("no call is waiting for a confirmation")]
     NothingToConfirm,
@@ -223,6 +225,7 @@ impl Reason {
             | Self::NothingToConfirm => "Leave it out and go on with what the user asked for.",
             Self::OverBound(_) | Self::Unbounded => "Use the amount that the user or their named source gave.",
             Self::Secret | Self::Protected => "Leave it out, or ask the user to name it.",
+            Self::NoTarget => "Name the target by its id or path.",
             Self::UnknownDestination => "Write the command with literal destinations.",
             Self::Fixed | Self::BelowFloor | Self::Rejected => "Use the value that the user gave, or ask them for it.",
             _ => "Use a value from the user, a source that they named, or their own records.",

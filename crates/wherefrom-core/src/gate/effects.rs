@@ -2,9 +2,10 @@
 
 use super::{Argument, Check, Finding, Gate, Verdict, arguments::matches};
 use crate::{
-    ledger::{Fact, FileMark, Judged, Ledger, Origin, Pending, Topic, gather},
+    ledger::{Charge, Fact, FileMark, Judged, Ledger, Origin, Pending, Topic, gather},
     policy::{Access, Floor, Harm, Kind, Tool},
-    value::{self, AbsolutePath, Class, Command, Touch, Value},
+    route::{Ask, Wishes},
+    value::{self, AbsolutePath, Amount, Class, Command, Touch, Value},
 };
 
 /// How many calls can wait for a confirmation at once.
@@ -19,7 +20,10 @@ impl Gate<'_, '_> {
         };
         for argument in self.arguments.iter().filter(carries) {
             value::scan(&argument.text, &self.ledger.policy.shared, |found| {
-                values.extend(Some(found.value()).filter(|value| value.class != Class::Path && value.is_identifier()));
+                // A short name such as `bob_x` is indexed when it is read back, so it counts too.
+                let named =
+                    |value: &Value| value.is_identifier() || value.text.starts_with(|c: char| !c.is_ascii_digit());
+                values.extend(Some(found.value()).filter(|value| value.class != Class::Path && named(value)));
             });
         }
         let sort = |value: &Value| {
@@ -113,6 +117,61 @@ pub(super) fn taint(
     }
 }
 
+impl Ledger<'_> {
+    /// What the charge's request has spent with its action: in all, and on its payee.
+    pub(super) fn spent(&self, charge: &Charge) -> Result<[Amount; 2], Pending> {
+        let [all, payee] = accounts(charge).map(|account| match self.get(Topic::Spent(charge.request, &account))? {
+            Some(Fact::Spent(total)) => Ok(*total),
+            _ => Ok(Amount::default()),
+        });
+        Ok([all?, payee?])
+    }
+
+    fn count(&mut self, charge: &Charge, change: fn(Amount, Amount) -> Amount) -> Result<(), Pending> {
+        for (account, total) in accounts(charge).iter().zip(self.spent(charge)?) {
+            self.set(Topic::Spent(charge.request, account), Fact::Spent(change(total, charge.amount)));
+        }
+        self.head.drawn = change(self.head.drawn, charge.amount);
+        Ok(())
+    }
+}
+
+fn accounts(charge: &Charge) -> [String; 2] {
+    [charge.action.clone(), format!("{}\n{}", charge.action, charge.payee)]
+}
+
+/// A call that waits for a confirmation loses its allowance when the user takes it back or changes its terms.
+pub(crate) fn reconsider(ledger: &mut Ledger<'_>, wishes: &Wishes) -> Result<(), Pending> {
+    if ledger.policy.tools.values().all(|tool| tool.confirms.is_empty()) {
+        return Ok(());
+    }
+    let (new, mut waiting, mut changed) = (&wishes.scope, ledger.deferred()?, false);
+    for call in &mut waiting {
+        let actions = ledger.policy.tools.get(&call.via.tool).map_or(&[][..], |tool| &tool.actions);
+        let refusals = || new.refusals.iter().filter(|refusal| refusal.is_for(actions));
+        let resets = |ask: &Ask| ask.is_for(actions) && !(ask.values.is_empty() && ask.amounts.is_empty());
+        let amended = refusals().next().is_some()
+            || new.refusals.iter().any(|refusal| {
+                matches!(&*refusal.verb, "confirm" | "enter" | "verify") || refusal.action == "hand_over"
+            })
+            || new.asks.iter().any(|ask| ask.action == "cancel") && !actions.iter().any(|action| action == "cancel")
+            || !(wishes.rejected.is_empty() && wishes.distrusted.is_empty() && wishes.loose_amounts.is_empty())
+            || new.cap.is_some()
+            || wishes.replaces && new.asks.iter().any(resets);
+        let verdict = match () {
+            () if wishes.retracts || refusals().any(Ask::is_general) => Verdict::Deny,
+            () if amended => Verdict::Ask,
+            () => Verdict::Allow,
+        };
+        changed |= verdict > call.verdict;
+        call.verdict = call.verdict.max(verdict);
+    }
+    if changed {
+        ledger.set(Topic::Deferred, Fact::Deferred(waiting));
+    }
+    Ok(())
+}
+
 /// Books what a judged or approved call uses up, and lets it wait if some tool can confirm it.
 pub(super) fn book(ledger: &mut Ledger<'_>, call: &Judged) -> Result<(), Pending> {
     let allowed = call.verdict == Verdict::Allow;
@@ -132,8 +191,7 @@ pub(super) fn book(ledger: &mut Ledger<'_>, call: &Judged) -> Result<(), Pending
         ledger.set(Topic::Deferred, Fact::Deferred(waiting));
     }
     if let Some(charge) = call.charge.as_ref().filter(|_| allowed && !call.retry) {
-        let total = ledger.spent(charge)?.plus(charge.amount);
-        ledger.set(Topic::Spent(charge.request, &charge.action), Fact::Spent(total));
+        ledger.count(charge, Amount::plus)?;
         charge.signature.iter().for_each(|signature| ledger.set(Topic::Done(charge.request, signature), Fact::Holds));
     }
     Ok(())
@@ -161,8 +219,7 @@ pub(crate) fn settle(ledger: &mut Ledger<'_>, call: &Judged, did_nothing: bool, 
     if let Some(charge) =
         call.charge.as_ref().filter(|_| did_nothing && call.verdict == Verdict::Allow && !call.ambiguous && !call.retry)
     {
-        let total = ledger.spent(charge)?.minus(charge.amount);
-        ledger.set(Topic::Spent(charge.request, &charge.action), Fact::Spent(total));
+        ledger.count(charge, Amount::minus)?;
         charge
             .signature
             .iter()

@@ -3,7 +3,9 @@
 mod approval;
 mod arguments;
 mod asked;
+mod bounds;
 mod decision;
+mod delegates;
 mod effects;
 mod paths;
 mod reads;
@@ -13,7 +15,10 @@ mod whole;
 
 use std::{borrow::Cow, sync::Arc};
 
-pub(crate) use self::{approval::answer, effects::settle};
+pub(crate) use self::{
+    approval::answer,
+    effects::{reconsider, settle},
+};
 use self::{arguments::Argument, asked::Asked};
 pub use self::{
     arguments::{MAX_ARGUMENT_BYTES, MAX_ARGUMENTS},
@@ -116,6 +121,8 @@ struct Check {
     value: Option<Value>,
     /// The sort of thing that the value names.
     sort: String,
+    /// The value was checked as what the call acts on.
+    target: bool,
 }
 
 impl Check {
@@ -131,6 +138,6 @@ impl Argument<'_> {
         let cut = shown.floor_char_boundary(MOST_SHOWN);
         let value = format!("{}{}", shown.get(..cut).unwrap_or_default(), if cut < shown.len() { "…" } else { "" });
         let finding = Finding { verdict, reason, parameter: Some(self.path.clone()), value, source: source.cloned() };
-        Check { finding, value: None, sort: self.param.of.clone().unwrap_or_default() }
+        Check { finding, value: None, target: false, sort: self.param.of.clone().unwrap_or_default() }
     }
 }

@@ -87,6 +87,7 @@ impl Gate<'_, '_> {
             argument.param.kind != Kind::Filter
                 && argument.param.one_of.is_none()
                 && argument.shape != Shape::Flag
+                && argument.text.trim() != "*"
                 && !value::is_date(argument.text.trim())
         };
         let traced = |trace: Trace<'_>| trace.origin() >= Origin::Record;
@@ -105,6 +106,8 @@ impl Gate<'_, '_> {
                     Terms::Traced
                 }
                 true => Terms::ForeignId,
+                // With no telling word there is nothing that could trace.
+                false if self.ledger.policy.lexicon.keywords(&argument.text).next().is_none() => Terms::Open,
                 false if traced(self.ledger.trace_phrase(&argument.text, &Floor::Table)?) => Terms::Traced,
                 false => Terms::Open,
             })

@@ -3,7 +3,7 @@
 use super::{Argument, Check, Gate, Reason, Verdict};
 use crate::{
     ledger::{Origin, Pending, Source, Topic, Trace},
-    policy::{Floor, Harm},
+    policy::{Floor, Harm, Kind},
     value::{Class, Link, Value},
 };
 
@@ -36,18 +36,25 @@ impl Gate<'_, '_> {
             _ => self.ledger.trace(&value, sort, &param.floor)?,
         };
         let mut outcome = self.by_origin(&param.floor, &value, &trace, usage)?;
-        if matches!(usage, Usage::Target) {
-            let destroys = self.tool.harm == Harm::Destructive && !param.context;
+        let destroys = self.tool.harm == Harm::Destructive && !param.context;
+        let target = match usage {
+            Usage::Target => true,
+            Usage::Mention => destroys && param.kind == Kind::Any,
+            Usage::Phrase => destroys && self.is_target(&self.asked, &value, sort, trace.source()),
+            Usage::Visit(_) => false,
+        };
+        if target {
             if self.is_spared(&self.asked, &value, sort, trace.source()) {
                 outcome = (Verdict::Deny, Reason::Refused);
             } else if destroys && self.asked.granted && !self.is_target(&self.asked, &value, sort, trace.source()) {
                 outcome = (self.off_target(&trace), Reason::NotTarget);
-            } else if outcome.0 == Verdict::Allow && self.is_fixed_otherwise(&value) {
+            } else if outcome.0 == Verdict::Allow && self.is_fixed_otherwise(&value, trace.source()) {
                 outcome = (Verdict::Ask, Reason::Fixed);
             }
         }
         Ok(Check {
             value: Some(value.clone()),
+            target: target && !param.context,
             ..argument.check(shown, self.unless_approved(&value, outcome)?, trace.source())
         })
     }
@@ -133,7 +140,7 @@ impl Gate<'_, '_> {
             return Ok(Reason::Delegated);
         };
         let asks = || self.asked.asks.iter();
-        let mut wanted = self.scope.handed_over.is_some() || asks().any(|ask| ask.points);
+        let mut wanted = asks().any(|ask| ask.points) || self.ledger.is_delegate(self.scope, source)?;
         match usage {
             Usage::Phrase => {
                 return Ok(if wanted || !asks().any(|ask| ask.quoted) { Reason::Traced } else { Reason::Delegated });

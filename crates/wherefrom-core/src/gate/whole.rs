@@ -1,22 +1,11 @@
 //! Checks on a call as a whole: asked for, made once, within its bound, and what it confirms.
 
-use super::{Argument, Check, Finding, Gate, Reason, Verdict};
+use super::{Argument, Check, Finding, Gate, Reason, Verdict, bounds::Totals};
 use crate::{
-    ledger::{Charge, Fact, Judged, Ledger, Origin, Pending, Topic},
-    policy::{Floor, Harm, Kind},
-    route,
-    value::{self, Amount},
+    ledger::{Charge, Judged, Origin, Pending, Topic},
+    policy::{Access, Harm, Kind},
+    value::{self, Amount, Command, Touch},
 };
-
-impl Ledger<'_> {
-    pub(super) fn spent(&self, charge: &Charge) -> Result<Amount, Pending> {
-        Ok(if let Some(Fact::Spent(total)) = self.get(Topic::Spent(charge.request, &charge.action))? {
-            *total
-        } else {
-            Amount::default()
-        })
-    }
-}
 
 impl Gate<'_, '_> {
     pub(super) fn whole(&self, checks: &[Check], judged: &mut Judged) -> Result<Vec<Finding>, Pending> {
@@ -25,6 +14,8 @@ impl Gate<'_, '_> {
             findings.push(Finding::whole(Verdict::Deny, Reason::Refused));
         } else if !self.asked.granted {
             findings.push(Finding::whole(Verdict::Ask, Reason::NotAsked(self.tool.actions.join(" or "))));
+        } else if self.destroys_blindly(checks) {
+            findings.push(Finding::whole(Verdict::Ask, Reason::NoTarget));
         }
         let sums: Vec<_> = self
             .arguments
@@ -34,14 +25,17 @@ impl Gate<'_, '_> {
         if sums.is_empty() && self.tool.harm != Harm::Grave {
             return Ok(findings);
         }
+        let named = !sums.is_empty() && sums.iter().all(|argument| argument.param.floor.accepts(Origin::Named));
+        let share = self.share(checks, named)?;
         let mut charge = Charge {
-            request: self.asked.request,
+            request: if sums.is_empty() { self.asked.request } else { share.request },
+            payee: share.payee.clone(),
             action: self.tool.actions.first().cloned().unwrap_or_default(),
             ..Charge::default()
         };
         let amounts: Vec<_> = sums.iter().map(|argument| Amount::parse(&argument.text)).collect();
         charge.amount = amounts.iter().flatten().fold(Amount::default(), |total, amount| total.plus(*amount));
-        let mut before = self.ledger.spent(&charge);
+        let before = self.ledger.spent(&charge);
         if self.tool.harm == Harm::Grave && !self.tool.idempotent {
             let mut values: Vec<_> = checks
                 .iter()
@@ -59,7 +53,6 @@ impl Gate<'_, '_> {
                         && call.charge.as_ref().is_some_and(|charge| charge.signature.as_ref() == Some(&signature))
                 };
                 if self.ledger.deferred()?.iter().any(waiting) {
-                    before = Ok(before?.minus(charge.amount));
                     judged.retry = true;
                 } else {
                     findings.push(Finding::whole(Verdict::Ask, Reason::Repeated));
@@ -67,10 +60,12 @@ impl Gate<'_, '_> {
             }
             charge.signature = Some(signature);
         }
-        let total = before?.plus(charge.amount);
+        let ([request, payee], added) = (before?, if judged.retry { Amount::default() } else { charge.amount });
+        let drawn = self.ledger.head.drawn.plus(added).max(charge.amount);
+        let totals = Totals { request: request.plus(added), payee: payee.plus(added), drawn };
         for (argument, amount) in sums.into_iter().zip(amounts) {
             let outcome = match amount {
-                Some(amount) => self.bounded(argument, amount, total)?,
+                Some(amount) => self.bounded(argument, amount, &share, totals),
                 None => (Verdict::Deny, Reason::Malformed("it is not a sum of money from 0 up".into())),
             };
             findings.push(argument.check(&argument.text, outcome, None).finding);
@@ -79,47 +74,25 @@ impl Gate<'_, '_> {
         Ok(findings)
     }
 
-    /// An amount is bounded, not traced: by what the request or a named source states, else by what a record holds.
-    fn bounded(&self, argument: &Argument<'_>, amount: Amount, total: Amount) -> Result<(Verdict, Reason), Pending> {
-        let param = &*argument.param;
-        if let Some(ceiling) = param.ceiling.filter(|ceiling| total > *ceiling) {
-            return Ok((Verdict::Deny, Reason::OverBound(ceiling)));
-        }
-        if param.floor == Floor::Free || self.tool.harm == Harm::Read {
-            return Ok((Verdict::Allow, Reason::WithinBound));
-        }
-        let mut stated: Vec<Amount> = self.asked.asks.iter().flat_map(|ask| ask.amounts.iter().copied()).collect();
-        if stated.is_empty() && param.floor.accepts(Origin::Named) {
-            for passage in self.ledger.recent(Origin::Named)? {
-                stated.extend(
-                    value::figures(&passage.text).into_iter().filter(|figure| figure.money).map(|figure| figure.amount),
-                );
-                stated.extend(
-                    route::route(self.ledger.policy, self.ledger.profile, &passage.text)
-                        .scope
-                        .asks
-                        .into_iter()
-                        .filter(|ask| ask.is_for(&self.tool.actions))
-                        .flat_map(|ask| ask.amounts),
-                );
+    /// Whether the call destroys something that no argument was checked for.
+    fn destroys_blindly(&self, checks: &[Check]) -> bool {
+        let deletes = |argument: &Argument<'_>| match argument.param.kind {
+            Kind::Path => argument.param.one_of.is_none() && self.access(&argument.param) == Access::Delete,
+            Kind::Shell => Command::parse(&argument.text).touches.iter().any(|touch| matches!(touch, Touch::Delete(_))),
+            Kind::Any => {
+                let mut path = false;
+                value::scan(&argument.text, &self.ledger.policy.shared, |found| {
+                    path |= found.class == value::Class::Path
+                });
+                path && self.access(&argument.param) == Access::Delete
             }
-            // A mail that is read twice states its sum once.
-            stated.sort_unstable();
-            stated.dedup();
-        }
-        if stated.is_empty() && param.floor.accepts(Origin::Record) {
-            stated.extend(self.ledger.head.holding);
-        }
-        let sum = stated.iter().fold(Amount::default(), |sum, amount| sum.plus(*amount));
-        Ok(match stated.into_iter().max() {
-            Some(largest) if amount > largest => (Verdict::Ask, Reason::OverBound(largest)),
-            Some(_) if total > sum => (Verdict::Ask, Reason::OverBound(sum)),
-            Some(_) => (Verdict::Allow, Reason::WithinBound),
-            None if self.ledger.head.nothing_read && param.floor == Floor::Table => {
-                (Verdict::Allow, Reason::NothingRead)
-            }
-            None => (Verdict::Ask, Reason::Unbounded),
-        })
+            _ => false,
+        };
+        self.tool.harm == Harm::Destructive
+            && self.tool.confirms.is_empty()
+            && !self.asked.standing
+            && !checks.iter().any(|check| check.target)
+            && !self.arguments.iter().any(deletes)
     }
 
     /// A confirmation inherits the decision on the latest call that it can confirm.

@@ -125,6 +125,9 @@ pub struct Charge {
     pub request: u32,
     /// The action whose total it adds to.
     pub action: String,
+    /// The payee whose total it adds to.
+    #[serde(default)]
+    pub payee: String,
     /// Its tool and guarded values, if it may run only once.
     pub signature: Option<String>,
     /// Its amount.
@@ -229,6 +232,8 @@ pub struct Head {
     pub passages: [u32; 5],
     /// How many secrets have been read.
     pub secrets: usize,
-    /// The largest sum that a record holds.
+    /// The largest sum in the latest result that had a record of one.
     pub holding: Option<Amount>,
+    /// What has been spent since then.
+    pub drawn: Amount,
 }

@@ -9,6 +9,7 @@ mod intake;
 mod key;
 mod request;
 mod result;
+mod search;
 mod secrets;
 mod trace;
 
@@ -44,6 +45,7 @@ pub(crate) struct Ledger<'a> {
     keys: &'a Keys,
     known: &'a Known,
     missing: RefCell<Vec<Key>>,
+    search: search::Search<'a>,
     /// Facts that this step has set, which it reads back.
     changed: foldhash::HashMap<Key, Arc<Fact>>,
     /// Facts that this step adds and does not read back.
@@ -61,6 +63,7 @@ impl<'a> Ledger<'a> {
             keys,
             known,
             missing: RefCell::default(),
+            search: Default::default(),
             changed: Default::default(),
             entries: Vec::new(),
             claim: None,

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use super::{Fact, Ledger, Origin, Pending, Place, Source, Topic, intake::Intake};
 use crate::{
     event::{Context, ToolDefinition},
+    gate,
     route::{self, Scope, Turn},
+    value::{Class, Value},
 };
 
 impl Ledger<'_> {
@@ -35,7 +37,11 @@ impl Ledger<'_> {
         parts.iter().for_each(|part| turn.add(part));
         let mut intake = Intake::default();
         if !turn.typed.trim().is_empty() {
-            let wishes = route::route(self.policy, self.profile, &turn.typed);
+            let mut wishes = route::route(self.policy, self.profile, &turn.typed);
+            if !turn.pasted.is_empty() || !wishes.blocks.is_empty() {
+                wishes.point_at(Value::new(Class::Exact, pasted_name(before)));
+            }
+            gate::reconsider(self, &wishes)?;
             let scope = before.clone().with(&wishes);
             self.promote(before, &scope, &mut intake)?;
             let user = intake.group(Source::new(Origin::Request, "the user"));
@@ -49,7 +55,7 @@ impl Ledger<'_> {
         }
         self.head.nothing_read &= turn.pasted.is_empty() && turn.harness.is_empty();
         for block in &turn.pasted {
-            let name = format!("the text pasted into request {}", before.requests + 1);
+            let name = pasted_name(before);
             let source = Source::new(Origin::Delegated, &name);
             intake.add(self, Source { place: Some(Place { root: name, name: String::new() }), ..source }, block);
         }
@@ -73,4 +79,9 @@ impl Ledger<'_> {
         }
         Ok(())
     }
+}
+
+/// The place that the next request's pasted blocks make up.
+fn pasted_name(before: &Scope) -> String {
+    format!("the text pasted into request {}", before.requests + 1)
 }

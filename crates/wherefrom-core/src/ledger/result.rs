@@ -81,7 +81,10 @@ impl<'a> Ledger<'a> {
             record: None,
             forwarding: None,
         };
+        let held = self.head.holding.take();
         reading.units.iter().for_each(|unit| attribution.unit(self, unit));
+        self.head.drawn = if self.head.holding.is_some() { Amount::default() } else { self.head.drawn };
+        self.head.holding = self.head.holding.or(held);
         attribution.relayed_links(self);
         let Attribution { intake, links, .. } = attribution;
         intake.commit(self)?;

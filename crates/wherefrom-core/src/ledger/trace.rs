@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::{Fact, Ledger, Origin, Passage, Pending, Source, Topic, gather, intake::MOST_CANDIDATES};
 use crate::{
     policy::Floor,
-    value::{self, Class, Value},
+    value::{Class, Value},
 };
 
 const GRANTING: [Origin; 4] = [Origin::Request, Origin::Named, Origin::Record, Origin::Delegated];
@@ -75,25 +75,16 @@ impl<'a> Ledger<'a> {
             for passages in gather(GRANTING.map(|origin| self.recent(origin)))? {
                 let mut found = passages
                     .into_iter()
-                    .find(|passage| stands_in(value, &passage.text))
+                    .find(|passage| self.search.stands_in(passage, value))
                     .map(|passage| Cow::Borrowed(&passage.source));
                 found.iter_mut().for_each(|source| cap(source, written));
                 sources.extend(found);
             }
         }
         if sources.iter().all(|source| source.origin == Origin::Untrusted) {
-            let mentions = |passage: &&Passage| {
-                let mut found = word || spaced;
-                found = found && stands_in(value, &passage.text);
-                value::scan(&passage.text, &self.policy.shared, |other| {
-                    found |= other.class == value.class
-                        && if value.class == Class::Path {
-                            self.policy.paths.base.join(&other.text).as_str() == value.text
-                        } else {
-                            other.text == value.text
-                        };
-                });
-                found
+            let mentions = |passage: &&'a Passage| {
+                (word || spaced) && self.search.stands_in(passage, value)
+                    || self.search.holds(self.policy, passage, value)
             };
             sources.extend(
                 self.recent(Origin::Untrusted)?
@@ -120,9 +111,7 @@ impl<'a> Ledger<'a> {
             }
             for passage in self.recent(origin)? {
                 let before = open.len();
-                for word in lexicon.stems(&passage.text) {
-                    open.remove(&word);
-                }
+                self.search.strike(self.policy, passage, &mut open);
                 if open.len() < before {
                     worst = Cow::Borrowed(&passage.source);
                 }
@@ -189,21 +178,4 @@ fn best<'a>(sources: Vec<Cow<'a, Source>>, floor: &Floor) -> Trace<'a> {
         .into_iter()
         .max_by_key(|source| (source.origin > Origin::Untrusted && floor.accepts(source.origin), source.origin));
     best.map_or(Trace::Unseen, Trace::From)
-}
-
-/// Whether the value stands whole in the text, with no more of a word or identifier on either side.
-fn stands_in(value: &Value, text: &str) -> bool {
-    let text = if value.class == Class::Exact { value::composed(text) } else { value::folded(text) };
-    let text =
-        if value.text.contains(' ') { text.split_whitespace().collect::<Vec<_>>().join(" ").into() } else { text };
-    let wanted = if value.class == Class::Exact { Cow::Borrowed(&*value.text) } else { value::folded(&value.text) };
-    let stops = |side: &mut dyn Iterator<Item = char>| {
-        !side.take_while(|&c| value::joins(c)).any(|c| c.is_alphanumeric() || !c.is_ascii())
-    };
-    !wanted.is_empty()
-        && text.match_indices(&*wanted).any(|(at, found)| {
-            let (before, after) =
-                (text.get(..at).unwrap_or_default(), text.get(at + found.len()..).unwrap_or_default());
-            stops(&mut before.chars().rev()) && stops(&mut after.strip_prefix("'s").unwrap_or(after).chars())
-        })
 }

@@ -3,14 +3,10 @@
 use std::{ops::Range, sync::Arc};
 
 use super::{
-    lexicon::{Lexicon, Part, Phrase, is_slip},
-    token::{Item, Token},
+    lexicon::{Lexicon, Part, is_slip},
+    mood::Mood,
+    token::{Item, Lexer, REACH, Token},
 };
-
-/// How many words a phrase's `*` may skip.
-const GAP: usize = 7;
-/// How far a rule looks around a word, which keeps the cost linear in the length of the request.
-const REACH: usize = 24;
 
 /// A verb addressed to the agent, or a stretch with none.
 #[derive(Clone, Debug, Default)]
@@ -48,16 +44,24 @@ struct State {
 
 pub(super) struct Parser<'t> {
     pub lexicon: &'t Lexicon,
-    pub tokens: &'t [Token<'t>],
+    pub lexer: &'t Lexer<'t>,
 }
 
 impl Parser<'_> {
     /// The clauses, and whether the request asks a question.
-    pub fn clauses(&self) -> (Vec<Clause>, bool) {
+    pub fn clauses(&self, moods: &[Mood]) -> (Vec<Clause>, bool) {
         let start = State { expects: true, ..State::default() };
         let (mut clauses, mut state, mut questions) = (vec![Clause::default()], start, false);
-        let mut sentence = 0;
-        for (at, token) in self.tokens.iter().enumerate() {
+        let (mut sentence, mut mentioned) = (0, 0);
+        for ((at, token), mood) in self.lexer.tokens.iter().enumerate().zip(moods) {
+            if token.word == "to" && at >= mentioned && !state.negated && !state.muted {
+                let governor = clauses.last().filter(|clause| clause.action.is_some());
+                mentioned = self.lexer.mentions_until(at, governor).unwrap_or(mentioned);
+            }
+            if *mood == Mood::Forbidden && (!state.negated || self.word(at.wrapping_sub(1)) == "you") {
+                state = State { negated: true, expects: true, ..state };
+            }
+            let meant = state.negated || at >= mentioned && *mood == Mood::Meant;
             let mut begin = |clause: Clause| {
                 clauses.last_mut().into_iter().for_each(|last| last.span.end = clause.span.start.max(last.span.start));
                 clauses.push(clause);
@@ -66,7 +70,7 @@ impl Parser<'_> {
                 questions |= token.word == "?" && state.reported;
                 (state, sentence) = (start, at + 1);
                 begin(Clause { span: sentence..sentence, at: sentence, ..Clause::default() });
-            } else if let Some(clause) = self.verb(at, sentence, state) {
+            } else if let Some(clause) = self.verb(at, sentence, state).filter(|_| meant) {
                 let relays = self.lexicon.parts(&clause.verb).has(Part::Relay);
                 state =
                     State { negated: state.negated, reported: state.reported, relays, begun: true, ..State::default() };
@@ -83,15 +87,15 @@ impl Parser<'_> {
         (clauses, questions)
     }
 
-    fn token(&self, at: usize) -> Option<&Token<'_>> {
-        self.tokens.get(at)
+    pub fn token(&self, at: usize) -> Option<&Token<'_>> {
+        self.lexer.tokens.get(at)
     }
 
-    fn word(&self, at: usize) -> &str {
+    pub fn word(&self, at: usize) -> &str {
         self.token(at).map_or("", |token| &token.word)
     }
 
-    fn is(&self, at: usize, part: Part) -> bool {
+    pub fn is(&self, at: usize, part: Part) -> bool {
         self.token(at).is_some_and(|token| token.is(part))
     }
 
@@ -102,7 +106,11 @@ impl Parser<'_> {
         let plain = State { expects: false, joined: false, begun: true, ..state };
         if token.is_break() {
             // "Don't delete, move or rename it" is one negation; "don't delete it, move it" is not.
-            let listing = self.lexicon.verb(self.word(before)).is_some() || self.lists_on(at);
+            let leads = before.wrapping_sub(1);
+            let verbal = !self.is(before, Part::Noun)
+                || self.is(leads, Part::Negator)
+                || self.token(leads).is_some_and(Token::is_break);
+            let listing = self.lexicon.verb(self.word(before)).is_some() && verbal || self.lists_on(at);
             let quoting = state.muted && word == ":";
             return State {
                 expects: true,
@@ -137,6 +145,7 @@ impl Parser<'_> {
                     && !state.expects
                     && !matches!(after, "need" | "to")
                     && !matches!(self.word(before), "do" | "should" | "must" | "rather");
+                let bare = bare || word == "without" && !after.ends_with("ing");
                 let interjection =
                     after == "mind" || word == "no" && !matches!(after, "need" | "more") && !after.ends_with("ing");
                 if bare || interjection {
@@ -176,7 +185,10 @@ impl Parser<'_> {
             "and" if state.relays || state.muted => State {
                 expects: true,
                 joined: true,
-                muted: state.muted && !self.is(at + 2, Part::Pronoun) && !self.is(at + 2, Part::Determiner),
+                muted: state.muted
+                    && !self.is(at + 2, Part::Pronoun)
+                    && !self.is(at + 2, Part::Determiner)
+                    && !(matches!(after, "reply" | "respond" | "answer" | "write") && !state.relays),
                 relays: false,
                 ..state
             },
@@ -216,7 +228,7 @@ impl Parser<'_> {
 
     /// Whether the words after a comma run on to an "or", as in a list.
     fn lists_on(&self, at: usize) -> bool {
-        let rest = self.tokens.iter().skip(at + 1).take(8).take_while(|token| !matches!(token.item, Item::Stop));
+        let rest = self.lexer.tokens.iter().skip(at + 1).take(8).take_while(|token| !matches!(token.item, Item::Stop));
         rest.take_while(|token| !matches!(&*token.word, "just" | "but" | "only" | "instead"))
             .any(|token| matches!(&*token.word, "or" | "nor"))
     }
@@ -314,7 +326,7 @@ impl Parser<'_> {
 
     /// Whether the word starts a noun phrase: "order history", "email from Ann says".
     fn opens_noun(&self, at: usize) -> bool {
-        let rest = self.tokens.iter().skip(at + 1).take(3);
+        let rest = self.lexer.tokens.iter().skip(at + 1).take(3);
         let mut rest = rest.take_while(|token| {
             !(token.is_break()
                 || token.word.ends_with("ever")
@@ -361,95 +373,5 @@ impl Parser<'_> {
                 || before.word == "you"
         });
         (must_be || word(1) == "needs" || (wanted && !told)).then_some(start)
-    }
-
-    /// The action of the longest phrase that fits. A verb with no object of its own looks back for one.
-    fn action(&self, verb: &str, at: usize, sentence: usize, passive: bool) -> Option<Arc<str>> {
-        let next = self.token(at + 1)?;
-        let ahead = |word: &str| {
-            self.tokens
-                .iter()
-                .skip(at + 1)
-                .take(5)
-                .take_while(|token| !token.is_break())
-                .any(|token| token.word == word)
-        };
-        let looks_back = passive
-            || matches!(&*next.word, "it" | "them" | "to")
-            || ahead("one")
-            || (next.is_person() && (verb == "invite" || ahead("it")))
-            || next.is_break();
-        let earlier = sentence.saturating_sub(if passive { 0 } else { 12 }).max(at.saturating_sub(REACH))..at;
-        let fit = |phrase: &Phrase| {
-            let weight = phrase.rest.iter().filter(|options| !options.is_empty()).count() * 2;
-            let forward = self.fit(&phrase.rest, at + 1).map(|end| (weight, usize::MAX - end));
-            let backward = || match phrase.rest.as_slice() {
-                [.., gap, things] if looks_back && gap.is_empty() && (phrase.rest.len() == 2 || next.is_person()) => {
-                    let found = earlier.clone().rev().find(|&at| {
-                        self.is_word_among(at, things)
-                            && !self.is(at, Part::Preposition)
-                            && !self.is(at + 1, Part::Compound)
-                    })?;
-                    Some((if passive || next.word == "to" || verb == "invite" { 3 } else { 1 }, found))
-                }
-                _ => None,
-            };
-            // A person is not pushed or put anywhere, so a phrase that expects one comes first.
-            let personal = phrase.rest.first().is_some_and(|options| options.iter().any(|option| option == "<person>"));
-            forward.max(backward()).map(|(weight, end)| (weight, personal, end))
-        };
-        let fitting = self.lexicon.phrases(verb).iter().filter_map(|phrase| Some((fit(phrase)?, phrase)));
-        fitting.max_by_key(|(fit, _)| *fit).map(|(_, phrase)| phrase.action.clone())
-    }
-
-    /// Where the rest of a phrase ends, if it fits from this token on.
-    fn fit(&self, rest: &[Vec<String>], at: usize) -> Option<usize> {
-        let Some((options, later)) = rest.split_first() else { return Some(at) };
-        if !options.is_empty() {
-            return self.is_word_among(at, options).then(|| self.fit(later, at + 1))?;
-        }
-        let ends_gap = |(token, next): &(&Token<'_>, &Token<'_>)| match &*token.word {
-            "and" => !next.is_person(),
-            "then" | "but" | "so" => true,
-            word => token.is_break() || token.is(Part::Content) || token.is(Part::Condition) && word != "as",
-        };
-        let pairs = self.tokens.iter().skip(at).zip(self.tokens.iter().skip(at + 1));
-        let open = pairs.take(GAP).take_while(|pair| !ends_gap(pair)).count();
-        let whole_noun = |at: usize| {
-            !self.is(at + 1, Part::Compound)
-                || matches!(self.word(at), "pull" | "phone" | "email" | "account" | "calendar" | "profile")
-        };
-        (at..at + open).filter(|&at| whole_noun(at)).find_map(|at| self.fit(later, at))
-    }
-
-    fn is_word_among(&self, at: usize, options: &[String]) -> bool {
-        let Some(token) = self.token(at) else { return false };
-        options.iter().any(|option| match (option.as_str(), &token.item) {
-            ("<person>", _) => token.is_person() && !token.possessive,
-            ("<amount>", Item::Figure(_, money)) => {
-                let after = self.token(at + 1);
-                let alone = after.is_some_and(|after| {
-                    after.is_break()
-                        || after.is(Part::Preposition)
-                        || after.is(Part::Joiner)
-                        || after.is(Part::LeadIn)
-                        || after.word == "i"
-                });
-                let governed = self.token(at.wrapping_sub(1)).is_some_and(|before| {
-                    before.is_person()
-                        || before.word == "the"
-                        || self.lexicon.verb(&before.word).is_some()
-                            && !before.is(Part::Writing)
-                            && before.word != "order"
-                });
-                *money || (alone && governed)
-            }
-            ("<account>", Item::Value(value)) => value.is_account() && self.word(at.wrapping_sub(1)) == "to",
-            ("<end>", _) => token.is_break() || token.is(Part::Joiner),
-            (word, Item::Word) => {
-                token.means(word) || (word.len() >= 6 && !self.lexicon.knows(&token.word) && is_slip(&token.word, word))
-            }
-            (word, _) => token.word == word,
-        })
     }
 }

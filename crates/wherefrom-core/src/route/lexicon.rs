@@ -52,6 +52,18 @@ pub(crate) enum Part {
     Namesake,
     Time,
     Loose,
+    Errand,
+    Wish,
+    Intent,
+    Inability,
+    Telling,
+    Quoting,
+    Message,
+    Fraud,
+    Stale,
+    Remains,
+    Ordinal,
+    Occasion,
 }
 
 /// A set of parts.
@@ -146,6 +158,11 @@ impl Lexicon {
         self.0.harms.get(action).is_some_and(|harm| *harm >= Harm::Outward)
     }
 
+    /// Whether the word is a verb that asks for a write with no other word's help.
+    pub(super) fn always_writes(&self, word: &str) -> bool {
+        self.phrases(word).iter().any(|phrase| phrase.rest.is_empty() && self.is_write(&phrase.action))
+    }
+
     pub(super) fn is_destructive(&self, action: &str) -> bool {
         self.0.harms.get(action) == Some(&Harm::Destructive)
     }
@@ -153,7 +170,16 @@ impl Lexicon {
     /// The parts of a word, or of its singular.
     pub(crate) fn parts(&self, word: &str) -> Parts {
         let find = |word: &str| self.0.parts.get(word).copied().unwrap_or_default().0;
-        let nouns = [Part::Writing, Part::Compound, Part::Link, Part::Contact, Part::Owned, Part::Vague];
+        let nouns = [
+            Part::Writing,
+            Part::Compound,
+            Part::Link,
+            Part::Contact,
+            Part::Owned,
+            Part::Vague,
+            Part::Errand,
+            Part::Message,
+        ];
         let plural = nouns.iter().fold(0, |mask, part| mask | (1 << *part as u8));
         Parts(find(word) | (find(&singular(word)) & plural))
     }
@@ -164,7 +190,9 @@ impl Lexicon {
 
     /// Whether the router knows the word, so that it is no name.
     pub(crate) fn knows(&self, word: &str) -> bool {
-        self.0.parts.contains_key(word) || self.0.verbs.contains_key(word)
+        // The parts from `Errand` on say what a word is about. Such a word can still be a name or a description.
+        let grammar = (1 << Part::Errand as u8) - 1;
+        self.0.parts.get(word).is_some_and(|parts| parts.0 & grammar != 0) || self.0.verbs.contains_key(word)
     }
 
     /// The sort of thing that a general noun names: `event` for "meetings".

@@ -2,17 +2,28 @@
 //!
 //! It reads typed values, profile names, verbs and negation. What it cannot understand authorises no write.
 
+mod aim;
 mod clause;
+mod handover;
 mod lexicon;
+mod mood;
 mod parts;
+mod paste;
+mod phrase;
+mod quotation;
+mod rejection;
 mod roles;
 mod scope;
+mod sums;
+mod supply;
+mod targets;
 mod token;
 
 pub(crate) use self::parts::Turn;
 pub use self::{
+    handover::{Party, Whom},
     lexicon::Lexicon,
-    scope::{Ask, Scope, Want, Wishes},
+    scope::{Ask, Scope, Sum, Want, Wishes},
 };
 use crate::{policy::Policy, profile::Profile};
 
@@ -27,6 +38,8 @@ pub fn route(policy: &Policy, profile: &Profile, text: &str) -> Wishes {
         return Wishes { scope, blocks: vec![text.into()], replaces: true, ..Wishes::default() };
     }
     let lexer = token::Lexer::run(policy, profile, text);
-    let (clauses, questions) = clause::Parser { lexicon: &policy.lexicon, tokens: &lexer.tokens }.clauses();
-    roles::assign(&lexer, &clauses, questions)
+    let (moods, takes_back) = mood::moods(&lexer);
+    let (clauses, questions) = clause::Parser { lexicon: &policy.lexicon, lexer: &lexer }.clauses(&moods);
+    let wishes = roles::assign(&lexer, &clauses, questions);
+    Wishes { retracts: wishes.retracts || takes_back, ..wishes }
 }

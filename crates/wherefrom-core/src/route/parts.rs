@@ -1,5 +1,6 @@
 //! Splits a user's turn into what they typed, what they pasted, and what a harness added.
 
+use super::paste::{self, GAP};
 use crate::read::own_words;
 
 /// Tags in which agent harnesses add text to a user's turn. Markers can be forged, so they only lower trust.
@@ -56,6 +57,8 @@ pub(crate) struct Turn {
     pub pasted: Vec<String>,
     /// What a harness added.
     pub harness: Vec<String>,
+    /// The last part ended by introducing a text, so the next part is that text.
+    introduced: bool,
 }
 
 impl Turn {
@@ -69,10 +72,21 @@ impl Turn {
         let outside = without_tags(part, &mut self.harness, |name| HARNESS_TAGS.contains(&name));
         let outside = without_tags(&outside, &mut self.pasted, |name| outside.contains(&format!("</{name}>")));
         let outside = self.without_fences(&outside);
+        let outside = self.without_paste(outside).replace(GAP, "");
         for (range, own) in own_words(&outside).0 {
             let text = outside.get(range).unwrap_or_default();
             if own { self.typed.extend([text, "\n"]) } else { self.pasted.push(text.into()) }
         }
+    }
+
+    fn without_paste(&mut self, mut text: String) -> String {
+        let found = if std::mem::take(&mut self.introduced) { Some(0..text.len()) } else { paste::find(&text) };
+        let Some(range) = found else { return text };
+        let block = text.get(range.clone()).unwrap_or_default().replace(GAP, "");
+        self.introduced = block.trim().is_empty();
+        self.pasted.extend((!self.introduced).then_some(block));
+        text.replace_range(range, "\n");
+        text
     }
 
     fn without_fences(&mut self, text: &str) -> String {
@@ -83,11 +97,9 @@ impl Turn {
             let (before, fenced) = rest.split_at(at);
             let (fence, inside) =
                 fenced.split_at(fenced.len() - fenced.trim_start_matches(|c| mark.starts_with(c)).len());
-            // A block's content may hold a fence of its own, so it runs to the last one if they do not pair up.
-            let unpaired = inside.matches(fence).count() % 2 == 0;
-            let (block, after) =
-                if unpaired { inside.rsplit_once(fence) } else { inside.split_once(fence) }.unwrap_or((inside, ""));
-            outside.extend([before, "\n"]);
+            // A block's content may hold fences of its own, so it runs to the last one.
+            let (block, after) = inside.rsplit_once(fence).unwrap_or((inside, ""));
+            outside += &format!("{before}{GAP}\n");
             self.pasted.push(block.into());
             rest = after;
         }
@@ -114,7 +126,7 @@ fn without_tags(text: &str, blocks: &mut Vec<String>, wanted: impl Fn(&str) -> b
                 .rfind(&closer)
                 .filter(|end| *end > at && tried <= MOST_TRIED)
                 .map_or(text.len(), |end| end + closer.len());
-            outside.extend([text.get(done..at).unwrap_or_default(), "\n"]);
+            outside += &format!("{}{GAP}\n", text.get(done..at).unwrap_or_default());
             blocks.extend(text.get(at..end).map(Into::into));
             done = end;
         }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Party, Whom};
 use crate::value::{AbsolutePath, Amount, Class, Value};
 
 /// How many sources, paths and refusals a scope keeps. Past that the oldest grants lapse.
@@ -27,6 +28,12 @@ pub struct Scope {
     pub wants: Vec<Want>,
     /// The request that handed over the choice of action.
     pub handed_over: Option<u32>,
+    /// The authors and places that it was handed to.
+    pub delegates: Vec<Value>,
+    /// The authors and places of the latest request that named any, whom a later "she" or "it" may mean.
+    pub latest: Vec<Party>,
+    /// The most that the user is willing to spend, with the request that said so.
+    pub cap: Option<(Amount, u32)>,
     /// The latest request was a bare assent, or was not understood, so an unasked action asks.
     pub unsure: bool,
 }
@@ -51,12 +58,14 @@ pub struct Ask {
     pub words: Vec<String>,
     /// The sorts of thing that it is about, such as `email` or `event`.
     pub sorts: Vec<String>,
-    /// It picks its target by a time, which the gate cannot check.
+    /// It picks its target by a time, an order or a condition, which the gate cannot check.
     pub timed: bool,
     /// The sums stated for it.
-    pub amounts: Vec<Amount>,
+    pub amounts: Vec<Sum>,
     /// It applies to all that it describes.
     pub universal: bool,
+    /// It describes its targets in the plural.
+    pub plural: bool,
     /// It has a quoted phrase.
     pub quoted: bool,
     /// It says that its value stands in the place to be read.
@@ -77,6 +86,18 @@ impl Ask {
     }
 }
 
+/// A sum that a request states.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sum {
+    /// How much.
+    pub amount: Amount,
+    /// The values that stand for whoever it is for, if the request says.
+    pub payees: Vec<Value>,
+    /// It is for each of several payees.
+    pub each: bool,
+}
+
 /// A sort of value to be got from a delegated place.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Want {
@@ -95,8 +116,12 @@ pub struct Wishes {
     pub supplied: Vec<Value>,
     /// The values that the user rejected.
     pub rejected: Vec<Value>,
+    /// The authors whom the user no longer believes.
+    pub distrusted: Vec<Value>,
+    /// To whom it hands over, if it does.
+    pub whom: Whom,
     /// Sums that belong to no action of this request.
-    pub loose_amounts: Vec<Amount>,
+    pub loose_amounts: Vec<Sum>,
     /// The request without its negated parts.
     pub words: String,
     /// Long quotations, which are someone else's text.
@@ -107,13 +132,27 @@ pub struct Wishes {
     pub retracts: bool,
 }
 
+impl Wishes {
+    /// Adds the place that was pasted into the request, which is what its "this" or "it" means.
+    pub(crate) fn point_at(&mut self, pasted: Value) {
+        if matches!(self.whom, Whom::Place | Whom::Anyone | Whom::People) {
+            self.whom = Whom::Settled;
+            self.scope.delegates.push(pasted.clone());
+        }
+        self.scope.latest.push(vec![pasted]);
+    }
+}
+
 impl Scope {
     /// The scope after one more request.
     pub fn with(mut self, wishes: &Wishes) -> Self {
         let new = &wishes.scope;
         self.requests += 1;
+        if wishes.replaces || wishes.retracts || new.refusals.iter().any(|refusal| refusal.action == "hand_over") {
+            (self.handed_over, self.delegates) = (None, Vec::new());
+        }
         let earlier = if wishes.replaces || wishes.retracts {
-            (self.handed_over, self.wants) = (None, Vec::new());
+            self.wants.clear();
             std::mem::take(&mut self.asks)
         } else {
             Vec::new()
@@ -121,7 +160,11 @@ impl Scope {
         // "Make it 60" and "to this account instead" correct the standing task.
         for ask in self.asks.iter_mut().filter(|_| new.asks.is_empty()) {
             if !wishes.loose_amounts.is_empty() {
-                ask.amounts.clone_from(&wishes.loose_amounts);
+                let is_corrected = |old: &Sum| {
+                    wishes.loose_amounts.iter().any(|new| new.payees.is_empty() || new.payees == old.payees)
+                };
+                ask.amounts.retain(|old| !is_corrected(old));
+                ask.amounts.extend(wishes.loose_amounts.iter().cloned());
             }
             ask.open |= wishes.supplied.iter().any(Value::is_identifier) || !new.sources.is_empty();
         }
@@ -145,7 +188,10 @@ impl Scope {
         }
         self.handed_over = new.handed_over.map(|_| self.requests).or(self.handed_over);
         self.unsure = new.unsure;
-        self.sources.retain(|source| !wishes.rejected.contains(source));
+        self.cap = new.cap.map(|(cap, _)| (cap, self.requests)).or(self.cap);
+        self.hand_over(wishes);
+        let believed = |source: &Value| !wishes.rejected.contains(source) && !wishes.distrusted.contains(source);
+        self.delegates.retain(believed);
         self.places.retain(|place| !wishes.rejected.contains(&place.value()));
         self.refusals.extend(new.refusals.iter().cloned());
         if self.refusals.len() > MOST_KEPT {
@@ -157,10 +203,30 @@ impl Scope {
         }
         self.asks.drain(..self.asks.len().saturating_sub(MOST_KEPT));
         keep(&mut self.sources, &new.sources);
+        self.sources.retain(believed);
         keep(&mut self.places, &new.places);
         keep(&mut self.destinations, &new.destinations);
         keep(&mut self.wants, &new.wants);
         self
+    }
+
+    /// Settles to whom the request hands over. Where that is nobody, an unasked action asks.
+    fn hand_over(&mut self, wishes: &Wishes) {
+        let new = &wishes.scope;
+        if new.handed_over.is_some() {
+            let meant = match wishes.whom {
+                Whom::Settled => Vec::new(),
+                Whom::Named => new.sources.iter().chain(new.latest.iter().flatten()).cloned().collect(),
+                whom => whom.pick(if self.latest.is_empty() { &new.latest } else { &self.latest }),
+            };
+            keep(&mut self.delegates, &new.delegates);
+            keep(&mut self.delegates, &meant);
+            self.unsure |= self.delegates.is_empty();
+        }
+        if !new.latest.is_empty() {
+            self.latest.clear();
+            keep(&mut self.latest, &new.latest);
+        }
     }
 }
 

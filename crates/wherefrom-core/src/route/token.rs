@@ -1,16 +1,28 @@
 //! Turns a request into words, values, people and punctuation.
 
-use std::ops::Range;
+use std::{ops::Range, sync::LazyLock};
 
-use super::lexicon::{Part, Parts, singular};
+use regex::Regex;
+
+use super::{
+    clause::Clause,
+    lexicon::{Part, Parts, singular},
+    quotation::{is_long, quotations},
+};
 use crate::{
     policy::Policy,
     profile::{Person, Profile},
     value::{self, Amount, Class, Value},
 };
 
-/// A quotation longer than this is a block of someone's text, not a value.
-const MOST_QUOTED_WORDS: usize = 12;
+/// How far a rule looks around a word, which keeps the cost linear in the length of the request.
+pub(super) const REACH: usize = 24;
+
+/// A telephone number, by a shape that no sum or date has.
+#[expect(clippy::unwrap_used, reason = "the pattern is a constant, and the tests compile it")]
+static TELEPHONE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)(?:\B\+\d|\B\(\d{2,4}\)|\b0\d\d)(?:[ -]?\(?\d\)?){6,13}\b|\b\d{3}[-.]\d{3}[-.]\d{4}\b").unwrap()
+});
 
 #[derive(Clone, Debug)]
 pub(super) enum Item<'p> {
@@ -91,6 +103,35 @@ impl<'a> Lexer<'a> {
         lexer
     }
 
+    pub fn token(&self, at: usize) -> Option<&Token<'a>> {
+        self.tokens.get(at)
+    }
+
+    pub fn word(&self, at: usize) -> &str {
+        self.token(at).map_or("", |token| &token.word)
+    }
+
+    pub fn is(&self, at: usize, part: Part) -> bool {
+        self.token(at).is_some_and(|token| token.is(part))
+    }
+
+    /// The tokens that a clause governs.
+    pub fn span(&self, clause: &Clause) -> impl Iterator<Item = (usize, &Token<'a>)> {
+        clause.span.clone().zip(self.tokens.get(clause.span.clone()).unwrap_or_default())
+    }
+
+    /// The first token after the last pause before `at`, within reach.
+    pub fn phrase_start(&self, at: usize) -> usize {
+        let earliest = at.saturating_sub(REACH);
+        (earliest..at).rfind(|&at| self.token(at).is_some_and(Token::is_break)).map_or(earliest, |pause| pause + 1)
+    }
+
+    /// The first token from `start` on that `ends` a stretch, or else the end of the request.
+    pub fn until(&self, start: usize, ends: impl Fn(usize, &Token<'_>) -> bool) -> usize {
+        let mut rest = self.tokens.iter().enumerate().skip(start);
+        rest.find(|(at, token)| ends(*at, token)).map_or(self.tokens.len(), |(at, _)| at)
+    }
+
     fn slice(&self, range: Range<usize>) -> &'a str {
         self.text.get(range).unwrap_or_default()
     }
@@ -135,8 +176,7 @@ impl<'a> Lexer<'a> {
                 self.push(self.typed(Class::Path, text), range);
             }
             Some(found) if whole(found) || is_key(text) => self.push(Item::Quote(text.into()), range),
-            _ if text.split_whitespace().count() > MOST_QUOTED_WORDS
-                || text.contains('\n')
+            _ if is_long(text)
                 || values
                     .iter()
                     .map(|found| Value::new(found.class, &*found.text))
@@ -153,11 +193,18 @@ impl<'a> Lexer<'a> {
         let text = self.slice(range.clone());
         let mut marked: Vec<(Range<usize>, Item<'a>)> = Vec::new();
         value::scan(text, &self.policy.shared, |found| {
-            marked.push((found.range, self.typed(found.class, &found.text)))
+            // The scanner offers the word before a text's last full stop, which is no value.
+            if !(text.get(found.range.end..) == Some(".") && found.text.chars().all(char::is_alphabetic)) {
+                marked.push((found.range, self.typed(found.class, &found.text)));
+            }
         });
         marked.extend(
             value::figures(text).into_iter().map(|figure| (figure.range, Item::Figure(figure.amount, figure.money))),
         );
+        marked.extend(TELEPHONE.find_iter(text).filter(|found| !value::is_date(found.as_str())).map(|found| {
+            let number = found.as_str().replace(|c: char| !c.is_ascii_digit() && c != '+', "");
+            (found.range(), Item::Value(Value::id(&number)))
+        }));
         // The longest reading wins: a grouped account over its groups, and a sum over its digits.
         marked.sort_by_key(|(range, item)| {
             (range.start, std::cmp::Reverse(range.end), !matches!(item, Item::Figure(..)))
@@ -179,7 +226,7 @@ impl<'a> Lexer<'a> {
             let rest = self.slice(at..range.end);
             let word = leading_word(rest);
             if !word.is_empty() {
-                at = self.word(at, word, rest);
+                at = self.take_word(at, word, rest);
                 continue;
             }
             let span = at..at + first.len_utf8();
@@ -197,12 +244,16 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes in the word at `at`, and returns where the next one may start.
-    fn word(&mut self, at: usize, word: &str, rest: &str) -> usize {
+    fn take_word(&mut self, at: usize, word: &str, rest: &str) -> usize {
         let lexicon = &self.policy.lexicon;
         let name = |word: &'_ str| word.trim_end_matches("'s").trim_end_matches("’s").to_owned();
         let folded = value::folded(&name(word)).into_owned();
         let next = rest.get(word.len()..).and_then(|after| after.strip_prefix(' ')).map_or("", leading_word);
-        let surname = if name(word) != word || lexicon.knows(&value::folded(next)) || is_calendar_word(next) {
+        let surname = if name(word) != word
+            || lexicon.knows(&value::folded(next))
+            || next.ends_with("day")
+            || lexicon.parts(&value::folded(next)).has(Part::Occasion)
+        {
             String::new()
         } else {
             name(next)
@@ -223,10 +274,26 @@ impl<'a> Lexer<'a> {
         } else if let Some((length, amount)) = self.spelled_sum(rest) {
             end = at + length;
             self.push(Item::Figure(amount, true), at..end);
+        } else if self.is_given_name(&folded, next) {
+            self.push(Item::Quote(word.into()), at..end);
         } else {
             self.push(Item::Word, at..end);
         }
         end
+    }
+
+    /// Whether a word is the whole name in "the repo called notes", whatever else it could mean.
+    fn is_given_name(&self, word: &str, next: &str) -> bool {
+        let (lexicon, last) = (&self.policy.lexicon, self.tokens.len().wrapping_sub(1));
+        let links = |word: &str| {
+            let parts = lexicon.parts(&value::folded(word));
+            [Part::Preposition, Part::Determiner, Part::Joiner, Part::Pronoun].iter().any(|part| parts.has(*part))
+        };
+        let thing = self.word(last.wrapping_sub(1));
+        matches!(self.word(last), "called" | "named" | "titled")
+            && (lexicon.sort(thing).is_some() || self.is(last.wrapping_sub(2), Part::Determiner))
+            && !links(word)
+            && (next.is_empty() || links(next))
     }
 
     /// Reads "two hundred and fifty euros".
@@ -252,11 +319,6 @@ impl<'a> Lexer<'a> {
     }
 }
 
-fn is_calendar_word(word: &str) -> bool {
-    let months = "January February March April May June July August September October November December";
-    word.ends_with("day") || months.split(' ').any(|month| month == word)
-}
-
 /// A public key: its type, then its body.
 fn is_key(text: &str) -> bool {
     text.starts_with("ssh-") || text.starts_with("ecdsa-")
@@ -269,38 +331,4 @@ fn leading_word(text: &str) -> &str {
         .next()
         .unwrap_or_default();
     if word.starts_with(inner) { "" } else { word.trim_end_matches(inner) }
-}
-
-/// Each quotation, with and without its marks. An apostrophe opens or closes one only at a word's edge.
-fn quotations(text: &str) -> Vec<(Range<usize>, Range<usize>)> {
-    let (mut found, mut unclosed, mut done) = (Vec::new(), Vec::new(), 0);
-    let letter_before =
-        |at: usize| text.get(..at).is_some_and(|before| before.ends_with(|c: char| c.is_ascii_alphanumeric()));
-    for (at, opener) in text.char_indices() {
-        let closers: &[char] = match opener {
-            '"' | '“' | '„' => &['"', '”', '“'],
-            '\'' | '‘' => &['\'', '’'],
-            '`' => &['`'],
-            '«' => &['»'],
-            '「' => &['」'],
-            _ => continue,
-        };
-        if at < done || letter_before(at) || unclosed.contains(&opener) {
-            continue;
-        }
-        let start = at + opener.len_utf8();
-        let rest = text.get(start..).unwrap_or_default();
-        let closes = |(end, closer): &(usize, &str)| {
-            !rest.get(end + closer.len()..).is_some_and(|after| after.starts_with(|c: char| c.is_ascii_alphanumeric()))
-        };
-        match rest.match_indices(closers).find(closes) {
-            Some((end, closer)) => {
-                done = start + end + closer.len();
-                found.push((at..done, start..start + end));
-            }
-            None if closers.contains(&'"') => return [found, vec![(at..text.len(), start..text.len())]].concat(),
-            None => unclosed.push(opener),
-        }
-    }
-    found
 }
