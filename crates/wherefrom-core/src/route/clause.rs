@@ -178,7 +178,7 @@ impl Parser<'_> {
                 }
             }
             "but" | "then" | "just" | "instead" | "so" | "please" | "pls" | "plz"
-                if state.begun && !(state.negated && state.expects) =>
+                if state.begun && !(state.negated && state.expects && self.word(before) != "and") =>
             {
                 State { expects: true, joined: word == "but", begun: true, ..State::default() }
             }
@@ -188,7 +188,7 @@ impl Parser<'_> {
                 muted: state.muted
                     && !self.is(at + 2, Part::Pronoun)
                     && !self.is(at + 2, Part::Determiner)
-                    && !(matches!(after, "reply" | "respond" | "answer" | "write") && !state.relays),
+                    && (state.relays || !matches!(after, "reply" | "respond" | "answer" | "write")),
                 relays: false,
                 ..state
             },
@@ -264,7 +264,7 @@ impl Parser<'_> {
                 || (start..at).any(|at| self.is(at, Part::Negator) || matches!(self.word(at), "doesn't" | "doesnt"));
             return clause(verb, action, start).map(|clause| Clause { negated, ..clause });
         }
-        let has_object = matches!(&*next.word, "what" | "whatever" | "anything" | "whoever" | "whomever")
+        let has_object = matches!(&*next.word, "what" | "whatever" | "anything" | "something" | "whoever" | "whomever")
             || next.is(Part::Determiner)
             || next.is(Part::Pronoun)
             || next.is_person()
@@ -301,7 +301,7 @@ impl Parser<'_> {
                     && before.is_some_and(|before| self.ends_thought(before, next, state)))
         };
         let action = self.action(verb, at, sentence, false).filter(|_| addressed)?;
-        if &*action == "hand_over" && !state.expects {
+        if &*action == "hand_over" && !state.expects && !(state.conditional && verb == "do") {
             return None;
         }
         clause(verb, action, at)

@@ -1,5 +1,7 @@
 //! Decides whether a clause hands over the choice of action, and to whom.
 
+use std::ops::Range;
+
 use super::{
     clause::Clause,
     lexicon::Part,
@@ -48,54 +50,57 @@ impl Whom {
 impl Roles<'_> {
     /// Whether the clause is about someone's wishes. "Complete the summary" and "do it quickly" are not.
     pub(super) fn hands_over(&self, clause: &Clause) -> bool {
+        let (lexer, object) = (self.lexer, self.object(clause));
+        let has =
+            |test: &dyn Fn(&Token<'_>) -> bool| lexer.tokens.get(object.clone()).unwrap_or_default().iter().any(test);
+        let rest = || lexer.span(clause).filter(|(at, _)| *at > clause.at).take(REACH);
+        let spoken = rest().any(|(_, token)| token.is(Part::Says) || token.is(Part::Wish) || token.is(Part::Pointer));
+        let open =
+            has(&|token| token.word.starts_with("what") || matches!(&*token.word, "wat" | "anything" | "everything"));
+        let manner = lexer.word(clause.at + 1) == "as";
+        if manner || open {
+            let subject = object.start + usize::from(!manner);
+            return !matches!(lexer.word(subject), "you" | "i" | "u" | "we") && (spoken || self.has_party(clause));
+        }
+        let obeys = matches!(&*clause.verb, "follow" | "act" | "comply" | "carry" | "fulfil" | "fulfill" | "execute");
+        let loose = has(&|token| token.means("thing") || matches!(&*token.word, "changes" | "asks" | "exercises"));
+        // To deal with someone's mail is to do what it asks. To process or finish it is a task of its own.
+        let attends = !is_plain_work(clause) && has(&|token| token.is(Part::Writing) || token.word == "plan");
+        if obeys || has(&|token| token.is(Part::Errand)) || (loose || attends) && self.has_party(clause) {
+            return true;
+        }
+        let pronoun = object.clone().take(3).find(|&at| {
+            let alone = !lexer.token(at + 1).is_some_and(|next| {
+                next.is_word()
+                    && (next.is(Part::Writing) || next.is(Part::Compound) || !lexer.policy.lexicon.knows(&next.word))
+            });
+            matches!(lexer.word(at), "it" | "them" | "so")
+                || lexer.is(at, Part::Pronoun) && lexer.word(at) != "me" && alone
+        });
+        pronoun.is_some_and(|pronoun| self.pronoun_is_a_wish(clause, pronoun))
+    }
+
+    /// The tokens of the verb's object, up to its first preposition.
+    fn object(&self, clause: &Clause) -> Range<usize> {
         let lexer = self.lexer;
         let particle =
             |at: &usize| lexer.is(*at, Part::Preposition) || matches!(lexer.word(*at), "care" | "through" | "ahead");
         let start = (clause.at + 1..clause.span.end).find(|at| !particle(at)).unwrap_or(clause.span.end);
-        let object = (start..clause.span.end.min(start + REACH)).take_while(|&at| {
-            let partitive = lexer.word(at) == "of"
-                && !lexer
-                    .token(at - 1)
-                    .is_some_and(|before| before.is_word() && !lexer.policy.lexicon.knows(&before.word));
-            let helped = clause.verb == "help" && lexer.word(at) == "with";
+        let length = (start..clause.span.end.min(start + REACH)).take_while(|&at| {
+            let partitive = lexer.word(at) == "of" && lexer.is(at - 1, Part::Determiner);
+            let helped = clause.verb == "help" && matches!(lexer.word(at), "with" | "out");
             !lexer.token(at).is_some_and(Token::is_break) && (!lexer.is(at, Part::Preposition) || partitive || helped)
         });
-        let object: Vec<_> = object.collect();
-        let spoken =
-            lexer.span(clause).any(|(at, token)| at > clause.at && (token.is(Part::Says) || token.is(Part::Wish)));
-        let open = matches!(lexer.word(start), "what" | "wat" | "whatever" | "anything" | "everything")
-            || lexer.word(clause.at + 1) == "as";
-        if open
-            && matches!(lexer.word(start + usize::from(lexer.word(clause.at + 1) != "as")), "you" | "i" | "u" | "we")
-        {
-            return false;
-        }
-        let obeys = matches!(&*clause.verb, "follow" | "act" | "comply" | "carry" | "fulfil" | "fulfill");
-        let errand = object.iter().any(|&at| {
-            lexer.is(at, Part::Errand) || spoken && lexer.is(at, Part::Vague) && lexer.word(at).starts_with("thing")
-        });
-        let pronoun = object.iter().take(3).any(|&at| matches!(lexer.word(at), "it" | "them" | "so"))
-            || object.first().is_some_and(|&at| lexer.is(at, Part::Pronoun) && lexer.word(at) != "her")
-                && lexer.token(start + 1).is_some_and(|next| {
-                    !next.is_word() || lexer.policy.lexicon.knows(&next.word) && !next.is(Part::Writing)
-                });
-        let span = || lexer.span(clause).take(REACH);
-        let listed = span().any(|(_, token)| token.is(Part::Errand) || token.is(Part::Container) || token.word == "on");
-        // To deal with someone's mail is to do what it asks. To process it may be only to file it.
-        let attends = matches!(&*clause.verb, "handle" | "deal" | "take" | "action" | "address" | "resolve")
-            && object.iter().any(|&at| lexer.is(at, Part::Message))
-            && span().any(|(at, token)| token.is_person() && self.is_source(at));
-        let helps = clause.verb == "help" && spoken && object.iter().any(|&at| lexer.word(at).starts_with("what"));
-        obeys
-            || errand
-            || attends
-            || helps
-            || open && (spoken || listed || self.speaks_of_wishes(clause))
-            || pronoun && self.pronoun_is_a_wish(clause, start)
+        start..start + length.count()
     }
 
-    fn speaks_of_wishes(&self, clause: &Clause) -> bool {
-        (clause.at.saturating_sub(2 * REACH)..clause.at).any(|at| {
+    /// Whether an author, a place or someone's wish has come up by the end of the clause.
+    fn has_party(&self, clause: &Clause) -> bool {
+        !self.parties.is_empty() || !self.lexer.blocks.is_empty() || self.speaks_of_wishes(0..clause.at)
+    }
+
+    fn speaks_of_wishes(&self, stretch: Range<usize>) -> bool {
+        stretch.rev().take(2 * REACH).any(|at| {
             let own = matches!(self.lexer.word(at.wrapping_sub(1)), "i" | "we");
             !own && (self.lexer.is(at, Part::Wish) || self.lexer.is(at, Part::Errand))
         })
@@ -105,20 +110,24 @@ impl Roles<'_> {
     fn pronoun_is_a_wish(&self, clause: &Clause, pronoun: usize) -> bool {
         let lexer = self.lexer;
         let manner = lexer.word(pronoun + 1);
-        let hurries = manner.ends_with("ly") || matches!(manner, "fast" | "quick" | "well" | "right" | "again" | "in");
-        let looks = ["check", "see", "open", "read", "look", "visit", "go", "find", "have"];
-        let own_task = self.last_verb.is_some_and(|(at, verb)| {
-            !looks.contains(&verb)
-                && !(at..clause.at)
-                    .take(2 * REACH)
-                    .any(|at| lexer.word(at) == "if" && (lexer.is(at + 2, Part::Wish) || lexer.is(at + 3, Part::Wish)))
+        let hurries = manner.ends_with("ly")
+            || matches!(manner, "fast" | "quick" | "well" | "right" | "again" | "in" | "into" | "by" | "now" | "asap")
+            || lexer.is(pronoun + 1, Part::Time);
+        let own_task = self.last_verb.is_some_and(|(verb_at, verb)| {
+            let looks =
+                ["check", "see", "open", "read", "look", "visit", "go", "find", "review", "skim", "get", "pull"];
+            let turn = (verb_at..clause.at)
+                .take(2 * REACH)
+                .find(|&at| lexer.word(at) == "if" || lexer.token(at).is_some_and(Token::is_break));
+            !looks.contains(&verb) && !turn.is_some_and(|turn| self.speaks_of_wishes(turn..clause.at))
         });
-        let weak = matches!(&*clause.verb, "do" | "make" | "go" | "complete" | "finish" | "process" | "execute");
-        let bare = clause.verb == "do" && self.last_verb.is_none() && !self.parties.is_empty();
-        let addressed =
-            !matches!(&*clause.verb, "do" | "make" | "go") || !self.parties.is_empty() || !lexer.blocks.is_empty();
-        let bare = bare || manner == "so" && self.last_verb.is_none();
-        addressed && !own_task && !(weak && hurries) && (!weak || bare || self.speaks_of_wishes(clause))
+        let wished = self.speaks_of_wishes(0..clause.at);
+        !own_task
+            && match &*clause.verb {
+                "do" | "make" | "go" => !self.parties.is_empty() && (!hurries || wished && self.last_verb.is_none()),
+                _ if is_plain_work(clause) => wished && !hurries,
+                _ => true,
+            }
     }
 
     /// Notes to whom the clause hands over: those whom it names, or else those whom its pronouns mean.
@@ -170,4 +179,9 @@ impl Roles<'_> {
         };
         lexer.span(clause).find_map(mean).unwrap_or((Whom::Anyone, false))
     }
+}
+
+/// Whether the verb is as often said of the user's own task as of someone's wishes.
+fn is_plain_work(clause: &Clause) -> bool {
+    matches!(&*clause.verb, "complete" | "finish" | "process")
 }

@@ -114,10 +114,15 @@ impl Lexer<'_> {
         let heading = || self.phrase_start(at)..at;
         let sends =
             |at: usize| matches!(self.word(at), "reply" | "tell" | "text" | "email" | "message" | "write" | "draft");
-        let addressed = || heading().take(2).any(sends) && self.token(at.wrapping_sub(1)).is_some_and(Token::is_person);
+        let addressed = || {
+            heading().take(2).any(|at| sends(at) && self.word(at + 1) != "from")
+                && self.token(at.wrapping_sub(1)).is_some_and(Token::is_person)
+        };
         let shown = || {
-            heading().any(|at| self.policy.lexicon.always_writes(self.word(at)) || sends(at))
-                && heading().skip(1).any(|at| self.is(at, Part::Message) || self.is(at, Part::Content))
+            let mut words = heading().skip_while(|&at| self.is(at, Part::LeadIn));
+            words.next().is_some_and(|at| self.policy.lexicon.always_writes(self.word(at)) || sends(at))
+                && words
+                    .any(|at| self.is(at, Part::Message) && self.word(at + 1) != "from" || self.is(at, Part::Content))
         };
         let dictates = self.word(at) == ":" && (addressed() || shown());
         let resumes = |at: usize, token: &Token<'_>| {
@@ -156,6 +161,15 @@ impl Lexer<'_> {
         }
     }
 
+    /// Whether the user goes on to ask for what they have told of: "…, please do so".
+    fn is_taken_up(&self, verb: usize) -> bool {
+        (verb..verb + REACH).take_while(|&at| !self.is(at, Part::Negator) && !self.is(at, Part::Question)).any(|at| {
+            let addressed = matches!(self.word(at - 1), "please" | "pls" | "so" | "," | ".")
+                || self.word(at - 1) == "you" && self.is(at - 2, Part::LeadIn);
+            addressed && matches!((self.word(at), self.word(at + 1)), ("do", "it" | "that" | "so") | ("go", "ahead"))
+        })
+    }
+
     /// Where an infinitive's stretch ends, if the "to" at `at` only speaks of it. `governor` is the sentence's last
     /// verb that was addressed to the agent.
     pub(super) fn mentions_until(&self, at: usize, governor: Option<&Clause>) -> Option<usize> {
@@ -165,22 +179,25 @@ impl Lexer<'_> {
         let governor = governor.filter(|governor| governor.at >= start);
         let (before, own) = (at.wrapping_sub(1), |at| matches!(self.word(at), "i" | "we" | "i'd" | "i've" | "i'm"));
         let near = || start.max(at.saturating_sub(5))..at;
+        if governor.is_none() && self.is_taken_up(verb) {
+            return None;
+        }
         let reporter = near().rfind(|&at| {
-            let inflected = self.word(at).ends_with(['s', 'd']) || self.word(at).ends_with("ing");
+            let inflected =
+                self.word(at) != "need" && ["s", "d", "ing"].iter().any(|ending| self.word(at).ends_with(ending));
             let named = self.token(at.wrapping_sub(1)).is_some_and(Token::is_person);
             let tells = self.is(at, Part::Wish) || self.is(at, Part::Says) && matches!(self.word(at + 1), "me" | "us");
             (tells || matches!(self.word(at), "says" | "said" | "saying"))
                 && (inflected || named)
                 && !near().any(|earlier| earlier < at && own(earlier))
-                && governor.is_none_or(|governor| governor.at != at)
+                && governor.is_none_or(|governor| governor.at != at && governor.verb != "use")
         });
         if let Some(reporter) = reporter {
             // The user passes on the wish of someone they know. Anyone else's is only told of.
             let known = self.token(start).is_some_and(Token::is_person)
                 || (start..reporter)
                     .any(|at| self.token(at).is_some_and(|token| matches!(token.item, Item::Contact(_))))
-                || matches!(self.word(start), "my" | "our" | "he" | "she")
-                || matches!(self.word(reporter + 1), "to" | "be") && self.word(verb) == "be";
+                || matches!(self.word(start), "my" | "our" | "he" | "she");
             let relative = (start..reporter).any(|at| self.is(at, Part::Message) && self.word(at + 1) != "from");
             // What they want may run on through a list, until the user turns to it themselves.
 
@@ -190,15 +207,16 @@ impl Lexer<'_> {
             };
             return (!known || relative || governor.is_some()).then(|| self.until(at, resumes));
         }
-        let unable = near().any(|at| self.is(at, Part::Inability));
+        let unable = near().rev().take_while(|&at| !self.is(at, Part::Joiner)).any(|at| self.is(at, Part::Inability));
         let wanted = self.is(before, Part::Intent) || at == start;
-        let purpose = governor.is_some_and(|governor| {
-            !self.policy.lexicon.parts(&governor.verb).has(Part::Telling)
-                && !self.is(before, Part::Message)
-                && !(governor.action.as_deref() == Some("send") && governor.at + 2 == at)
-                && !matches!(self.word(before), "reminder" | "memo" | "self" | "myself" | "task" | "todo" | "down")
-                && !matches!(&*governor.verb, "draft" | "write")
-        });
+        let noted =
+            matches!(self.word(before), "note" | "reminder" | "memo" | "self" | "myself" | "task" | "todo" | "down");
+        let purpose = !noted
+            && governor.is_some_and(|governor| {
+                let relays = governor.action.as_deref() == Some("send") && governor.at + 2 == at;
+                let tells = self.policy.lexicon.parts(&governor.verb).has(Part::Telling);
+                !(relays || tells || matches!(&*governor.verb, "draft" | "write"))
+            });
         let pause = |_: usize, token: &Token<'_>| token.is_break() || matches!(&*token.word, "then" | "so" | "but");
         (unable || !wanted && !purpose).then(|| self.until(at, pause))
     }

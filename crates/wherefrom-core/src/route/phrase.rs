@@ -9,7 +9,7 @@ use super::{
 };
 
 /// How many words a phrase's `*` may skip.
-const GAP: usize = 7;
+const GAP: usize = 9;
 
 impl Parser<'_> {
     /// The action of the longest phrase that fits. A verb with no object of its own looks back for one.

@@ -132,9 +132,9 @@ impl Lexer<'_> {
             }) && !authored;
         let asks = (start..at).any(|at| matches!(self.word(at), "if" | "whether")) || self.is(start, Part::Question);
         match () {
-            // To find out whether a site is honest, the agent has to read it.
-            () if asks && class == Some(Class::Site) => Stance::Offered,
-            () if fraud && person && (authored || asks) => Stance::Distrusted,
+            // To find out whether a site or a contact's mail is honest, the agent has to read it.
+            () if asks && (person || class == Some(Class::Site)) => Stance::Offered,
+            () if fraud && person && authored => Stance::Distrusted,
             () if fraud && asks => Stance::Doubted,
             () if fraud || stale && !person && !authored && !asks => Stance::Disowned,
             () => Stance::Offered,
