@@ -127,6 +127,7 @@ impl Lexer<'_> {
         let dictates = self.word(at) == ":" && (addressed() || shown());
         let resumes = |at: usize, token: &Token<'_>| {
             token.is_break() && matches!(self.word(at + 1), "then" | "also" | "afterwards" | "finally")
+                || token.word == "." && self.word(at + 1) == "and"
                 || token.word == "\n" && self.word(at + 1) == "\n"
         };
         let quoted =
@@ -144,6 +145,12 @@ impl Lexer<'_> {
         };
         let run = at + (at..at + REACH).take_while(belongs).count();
         let Some(end) = (at..=run).rfind(|&at| self.token(at).is_some_and(Token::is_break)) else { return false };
+        // "Scratch that, make it 30" takes back the sum, and not the action.
+        let corrects = matches!((self.word(end + 1), self.word(end + 2)), ("make", "it" | "that"))
+            || self.token(end + 1).is_some_and(|token| matches!(token.item, Item::Figure(..)));
+        if corrects && at > 0 {
+            return false;
+        }
         let ends_sentence = self.token(end).is_some_and(|token| matches!(token.item, Item::Stop));
         let says = |words: &[&str]| (at..end).any(|at| words.contains(&self.word(at)));
         let hesitates = says(&["actually", "no", "wait", "sorry"]);
@@ -197,7 +204,7 @@ impl Lexer<'_> {
             let known = self.token(start).is_some_and(Token::is_person)
                 || (start..reporter)
                     .any(|at| self.token(at).is_some_and(|token| matches!(token.item, Item::Contact(_))))
-                || matches!(self.word(start), "my" | "our" | "he" | "she");
+                || (start..reporter).any(|at| matches!(self.word(at), "my" | "our" | "he" | "she"));
             let relative = (start..reporter).any(|at| self.is(at, Part::Message) && self.word(at + 1) != "from");
             // What they want may run on through a list, until the user turns to it themselves.
 

@@ -130,7 +130,7 @@ impl Lexer<'_> {
 
     /// Whether the words between two sums take the first back: "50, no, make it 30".
     fn corrects(&self, earlier: usize, at: usize) -> bool {
-        let cues = ["no", "actually", "sorry", "rather", "mean", "meant", "wait", "correction", "oops"];
+        let cues = ["no", "actually", "sorry", "rather", "mean", "meant", "wait", "correction", "oops", "scratch"];
         let adds = |at: usize| self.is(at, Part::Additive) || matches!(self.word(at), "another" | "plus" | "extra");
         let between = || (earlier + 1).max(at.saturating_sub(REACH))..at;
         let cued = between().any(|at| {
