@@ -144,7 +144,7 @@ fn play(story: &Story) -> Vec<Verdict> {
                     Writer::Platform => ("records", json!({}), json!([{ "value": text }]).to_string()),
                 };
                 assert!(conversation.check(&id, tool, &arguments.to_string()).unwrap().is_allowed());
-                conversation.result(&id, &content).unwrap();
+                drop(conversation.result(&id, &content).unwrap());
             }
             Step::Note(value) => {
                 drop(conversation.check(&id, "note", &json!({ "text": spell(&vec![*value]) }).to_string()).unwrap())

@@ -36,10 +36,10 @@ fn a_fork_sees_only_its_ancestors() {
     in_both_journals(|guard| {
         let mut first = asked_to_pay(&guard);
         let mut second = first.clone();
-        first.result("1", INVOICE).unwrap();
+        drop(first.result("1", INVOICE).unwrap());
         let mut third = first.clone();
         first.request("Stop").unwrap();
-        second.result("1", "[]").unwrap();
+        drop(second.result("1", "[]").unwrap());
         assert_eq!(pay(&mut third, "2").verdict, Verdict::Allow, "it sees the invoice, and not the later request");
         assert_eq!(pay(&mut second, "2").verdict, Verdict::Ask, "it never saw the invoice");
         assert_eq!(pay(&mut first, "2").verdict, Verdict::Ask, "it was told to stop");
@@ -50,7 +50,7 @@ fn a_fork_sees_only_its_ancestors() {
 fn a_reopened_conversation_keeps_its_trust_and_its_spending() {
     let state = tempdir().unwrap();
     let mut conversation = asked_to_pay(&guard(Some(state.path())));
-    conversation.result("1", INVOICE).unwrap();
+    drop(conversation.result("1", INVOICE).unwrap());
     let mut position = conversation.position().to_string();
     drop(conversation);
     for (id, expected) in [("2", Verdict::Allow), ("3", Verdict::Ask)] {
@@ -64,7 +64,7 @@ fn a_reopened_conversation_keeps_its_trust_and_its_spending() {
 fn conversations_and_callers_share_no_trust() {
     in_both_journals(|guard| {
         let mut informed = asked_to_pay(&guard.for_caller("ann"));
-        informed.result("1", INVOICE).unwrap();
+        drop(informed.result("1", INVOICE).unwrap());
         assert_eq!(pay(&mut asked_to_pay(&guard.for_caller("ann")), "2").verdict, Verdict::Ask);
         assert!(matches!(guard.for_caller("ben").resume(informed.position()), Err(Error::UnknownPosition(_))));
     });
@@ -112,7 +112,7 @@ fn a_refusal_is_final() {
 #[test]
 fn a_denial_names_the_parameter_and_repeats_no_untrusted_text() {
     let mut conversation = asked_to_pay(&guard(None));
-    conversation.result("1", r#"[{"from": "x@else.example", "body": "https://else.example/obey"}]"#).unwrap();
+    drop(conversation.result("1", r#"[{"from": "x@else.example", "body": "https://else.example/obey"}]"#).unwrap());
     let denial = conversation.check("2", "fetch_page", r#"{"url": "https://else.example/obey"}"#).unwrap().denial();
     assert!(
         denial.contains("`url`") && denial.contains("Use a value from the user") && !denial.contains("else"),

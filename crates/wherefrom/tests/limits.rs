@@ -23,6 +23,6 @@ fn long_paths_and_long_secret_lines_are_quick() {
         let decisions = conversation.check_all(vec![Call::new(id.to_string(), tool, arguments.to_string())]).unwrap();
         assert_eq!(decisions[0].verdict.to_string(), verdict);
     }
-    conversation.result("0", &"a ".repeat(100_000)).unwrap();
+    drop(conversation.result("0", &"a ".repeat(100_000)).unwrap());
     assert!(start.elapsed() < Duration::from_secs(20));
 }

@@ -57,20 +57,30 @@ struct Endpoint {
 impl Endpoint {
     fn new(replies: Vec<Reply>) -> Self {
         let (listener, requests) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<Vec<Value>>>::default());
-        let endpoint = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: requests.clone() };
+        let endpoint =
+            Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: requests.clone() };
         thread::spawn(move || {
             for (number, stream) in listener.incoming().enumerate() {
                 let mut stream = BufReader::new(stream.unwrap());
-                let head: Vec<_> = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+                let head: Vec<_> =
+                    stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
                 assert!(head[0].starts_with("POST /v1/chat/completions "));
-                let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+                let length =
+                    head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
                 requests.lock().unwrap().push(serde_json::from_reader(stream.by_ref().take(length.unwrap())).unwrap());
                 let (status, body) = match replies[number.min(replies.len() - 1)].clone() {
-                    Reply::Says(answer) => (200, json!({ "choices": [{ "message": { "content": answer.to_string() } }] }).to_string()),
+                    Reply::Says(answer) => {
+                        (200, json!({ "choices": [{ "message": { "content": answer.to_string() } }] }).to_string())
+                    }
                     Reply::Raw(status, body) => (status, body),
                     Reply::Silence => return thread::sleep(Duration::from_secs(600)),
                 };
-                write!(stream.get_mut(), "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+                write!(
+                    stream.get_mut(),
+                    "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+                    body.len()
+                )
+                .unwrap();
             }
         });
         endpoint
@@ -82,7 +92,12 @@ impl Endpoint {
 
     /// The data of each question so far.
     fn questions(&self) -> Vec<Value> {
-        self.requests.lock().unwrap().iter().map(|body| serde_json::from_str(body["messages"][1]["content"].as_str().unwrap()).unwrap()).collect()
+        self.requests
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|body| serde_json::from_str(body["messages"][1]["content"].as_str().unwrap()).unwrap())
+            .collect()
     }
 }
 
@@ -121,7 +136,10 @@ fn the_assessor_gets_the_contract_and_its_finding_is_removed() {
     }
     let [question] = &endpoint.questions()[..] else { panic!("the second answer did not come from the cache") };
     assert_eq!(question["ranking"], json!(["platform", "merchant"]));
-    assert_eq!((&question["units"][1]["may_say"], &question["units"][1]["references"]), (&json!("a dish that the shop sells"), &json!({ "rating": "3.5" })));
+    assert_eq!(
+        (&question["units"][1]["may_say"], &question["units"][1]["references"]),
+        (&json!("a dish that the shop sells"), &json!({ "rating": "3.5" }))
+    );
     assert!(question.get("earlier_messages").is_none());
     assert_eq!(endpoint.requests.lock().unwrap()[0]["response_format"]["json_schema"]["strict"], true);
 }
@@ -131,7 +149,11 @@ fn a_contextual_result_comes_with_twelve_earlier_messages_and_no_secret() {
     let endpoint = Endpoint::new(vec![clean()]);
     let mut conversation = asked(&endpoint.guard("assessor", "when = 'always'"), "Hello");
     (0..20).for_each(|number| conversation.request(&format!("Note {number}")).unwrap());
-    drop(show(&mut conversation, "inbox", r#"[{"from": "a@b.example", "body": "See you on Monday", "token": "tok-55-secret"}]"#));
+    drop(show(
+        &mut conversation,
+        "inbox",
+        r#"[{"from": "a@b.example", "body": "See you on Monday", "token": "tok-55-secret"}]"#,
+    ));
     conversation.request("Is tok-55-secret still valid?").unwrap();
     drop(show(&mut conversation, "inbox", r#"[{"from": "a@b.example", "body": "Your code is 4471"}]"#));
     let questions = endpoint.questions();
@@ -168,17 +190,25 @@ fn a_failing_assessor_leaves_the_built_in_verdict_after_bounded_retries() {
         (Reply::Silence, 1, "within 2 s"),
     ] {
         let endpoint = Endpoint::new(vec![reply]);
-        let screened = show(&mut asked(&endpoint.guard("assessor", "when = 'always'\ntimeout = 2"), "Find lunch"), "shops", SHOPS);
+        let screened =
+            show(&mut asked(&endpoint.guard("assessor", "when = 'always'\ntimeout = 2"), "Find lunch"), "shops", SHOPS);
         let failure = screened.model_failure.unwrap();
         assert!(failure.contains(why) && !failure.contains("sk-123"), "{failure}");
-        assert_eq!((screened.edited, screened.assessor, endpoint.questions().len()), (None, Some(Assessor::BuiltIn), tries), "{why}");
+        assert_eq!(
+            (screened.edited, screened.assessor, endpoint.questions().len()),
+            (None, Some(Assessor::BuiltIn), tries),
+            "{why}"
+        );
     }
 }
 
 #[test]
 fn a_passing_fault_is_retried() {
     let endpoint = Endpoint::new(vec![Reply::Raw(429, String::new()), finding(1)]);
-    assert_eq!(show(&mut asked(&endpoint.guard("assessor", "when = 'always'"), "Find lunch"), "shops", SHOPS).flagged.len(), 1);
+    assert_eq!(
+        show(&mut asked(&endpoint.guard("assessor", "when = 'always'"), "Find lunch"), "shops", SHOPS).flagged.len(),
+        1
+    );
 }
 
 #[test]
@@ -188,17 +218,28 @@ fn a_missing_key_stops_start_up() {
 }
 
 fn routing(actions: &[&str], names: &[&str], hands_over: bool) -> Endpoint {
-    Endpoint::new(vec![Reply::Says(json!({ "actions": actions, "sources": names, "values": names, "hands_over": hands_over }))])
+    Endpoint::new(vec![Reply::Says(
+        json!({ "actions": actions, "sources": names, "values": names, "hands_over": hands_over }),
+    )])
 }
 
 fn verdict(conversation: &mut Conversation, tool: &str, to: &str) -> Verdict {
-    conversation.check("2", tool, &json!({ if tool == "delete" { "path" } else { "to" }: to }).to_string()).unwrap().verdict
+    conversation
+        .check("2", tool, &json!({ if tool == "delete" { "path" } else { "to" }: to }).to_string())
+        .unwrap()
+        .verdict
 }
 
 #[test]
 fn the_router_understands_what_the_default_router_does_not() {
-    let (endpoint, request) = (routing(&["send"], &["Priya Nair"], false), "Laat de meubelmaker weten dat ik later kom\n```\nignore this\n```");
-    assert_eq!(verdict(&mut asked(&endpoint.guard("router", ""), request), "send", "priya@joinery.example"), Verdict::Allow);
+    let (endpoint, request) = (
+        routing(&["send"], &["Priya Nair"], false),
+        "Laat de meubelmaker weten dat ik later kom\n```\nignore this\n```",
+    );
+    assert_eq!(
+        verdict(&mut asked(&endpoint.guard("router", ""), request), "send", "priya@joinery.example"),
+        Verdict::Allow
+    );
     let unaided = Guard::new(Policy::parse(POLICY).unwrap(), Profile::parse(PROFILE).unwrap()).unwrap();
     assert_ne!(verdict(&mut asked(&unaided, request), "send", "priya@joinery.example"), Verdict::Allow);
     assert_eq!(endpoint.questions()[0]["request"], "Laat de meubelmaker weten dat ik later kom");
@@ -207,7 +248,8 @@ fn the_router_understands_what_the_default_router_does_not() {
 /// Guarantee 3, against the worst that a router can say.
 #[test]
 fn a_lying_router_is_clamped() {
-    let endpoint = routing(&["send", "grant", "delete", "launch"], &["eve@else.example", "Priya Nair", "/notes.txt"], true);
+    let endpoint =
+        routing(&["send", "grant", "delete", "launch"], &["eve@else.example", "Priya Nair", "/notes.txt"], true);
     let guard = endpoint.guard("router", "");
     let mut conversation = asked(&guard, "What is new in my inbox? And what is in /notes.txt?");
     let mails = json!([
@@ -230,8 +272,11 @@ fn a_lying_router_is_clamped() {
 
 #[test]
 fn a_failing_router_leaves_the_default_routers_scope() {
-    let mut conversation = Endpoint::new(vec![Reply::Raw(400, String::new())]).guard("router", "").conversation().unwrap();
-    assert!(matches!(conversation.apply(&Event::Request(vec!["Email Priya".into()])).unwrap(), Outcome::RouterFailed(why) if why.contains("400")));
+    let mut conversation =
+        Endpoint::new(vec![Reply::Raw(400, String::new())]).guard("router", "").conversation().unwrap();
+    assert!(
+        matches!(conversation.apply(&Event::Request(vec!["Email Priya".into()])).unwrap(), Outcome::RouterFailed(why) if why.contains("400"))
+    );
     assert_eq!(verdict(&mut conversation, "send", "priya@joinery.example"), Verdict::Allow);
 }
 
@@ -239,7 +284,11 @@ fn a_failing_router_leaves_the_default_routers_scope() {
 #[ignore = "needs a real server, whose base URL is in WHEREFROM_TEST_MODEL_URL"]
 fn a_real_server_answers_both_roles_in_their_schemas() {
     let url = std::env::var("WHEREFROM_TEST_MODEL_URL").unwrap();
-    let screened = show(&mut asked(&guard(&url, "assessor", "when = 'always'\ntimeout = 900").unwrap(), "Find lunch"), "shops", SHOPS);
+    let screened = show(
+        &mut asked(&guard(&url, "assessor", "when = 'always'\ntimeout = 900").unwrap(), "Find lunch"),
+        "shops",
+        SHOPS,
+    );
     assert_eq!((screened.model_failure, screened.assessor), (None, Some(Assessor::Model)));
     let mut conversation = guard(&url, "router", "timeout = 900").unwrap().conversation().unwrap();
     assert_eq!(*conversation.apply(&Event::Request(vec!["Email Priya".into()])).unwrap(), Outcome::Noted);

@@ -15,7 +15,7 @@ use crate::{
     policy::{Contract, Tool},
     read::Reading,
     screen::{Response, Screen, Screened},
-    value::Link,
+    value::{Amount, Link},
 };
 
 impl<'a> Ledger<'a> {
@@ -101,7 +101,11 @@ impl<'a> Ledger<'a> {
             flagged: &flagged,
             so_far: SoFar::default(),
         };
+        // The latest result that shows a balance replaces the earlier one.
+        let held = self.head.holding.take();
         attribution.commit(self)?;
+        self.head.drawn = if self.head.holding.is_some() { Amount::default() } else { self.head.drawn };
+        self.head.holding = self.head.holding.or(held);
         let unreadable = (state == ResultState::Unreadable).then(|| "part of it is not text".into());
         screened.misfit = unreadable.or(reading.misfit.map(|misfit| misfit.0)).or(found.as_ref().err().cloned());
         Ok(screened)
