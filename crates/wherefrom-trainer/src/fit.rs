@@ -8,9 +8,13 @@ use crate::texts::{Label, Text};
 
 const GROUPS: usize = HEADS - 1;
 const ROUNDS: usize = 30;
-fn env(name: &str, d: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(d)
-}
+/// What a text on the wrong side of the margin costs.
+const COST: f64 = 1.0;
+/// How freely a group's own part of a weight may move, beside the shared part.
+const OWN: f64 = 0.7;
+/// The count that each class is given for each bucket beforehand, and the freedom of a bucket that favours neither.
+const SMOOTHING: f64 = 0.5;
+const FLOOR: f64 = 0.6;
 
 /// Weights and calibrations, before thresholds are set.
 pub struct Model {
@@ -45,7 +49,6 @@ impl Model {
 
 /// For each group, a weight for each bucket and then a bias. Each is the sum of a shared part and the group's own.
 fn solve(texts: &[&Text], positive: fn(&Text) -> bool, group: fn(&Text) -> usize) -> [Vec<f64>; GROUPS] {
-    let (own, cost) = (env("OWN", 0.7), env("COST", 0.3));
     let scales = scales(texts, positive);
     let rows: Vec<Vec<(usize, f64)>> = texts
         .iter()
@@ -60,7 +63,7 @@ fn solve(texts: &[&Text], positive: fn(&Text) -> bool, group: fn(&Text) -> usize
         .collect();
     let (mut weights, mut duals) = (vec![[0.0; GROUPS + 1]; BUCKETS + 1], vec![0.0; texts.len()]);
     let (mut order, mut seed): (Vec<_>, u64) = ((0..texts.len()).collect(), 1);
-    let slack = 0.5 / cost;
+    let slack = 0.5 / COST;
     for _ in 0..ROUNDS {
         for last in (1..order.len()).rev() {
             seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -71,37 +74,36 @@ fn solve(texts: &[&Text], positive: fn(&Text) -> bool, group: fn(&Text) -> usize
                 (&rows[index], group(texts[index]), if positive(texts[index]) { 1.0 } else { -1.0 });
             let score: f64 = row
                 .iter()
-                .map(|&(bucket, value)| value * (weights[bucket][GROUPS] + own * weights[bucket][group]))
+                .map(|&(bucket, value)| value * (weights[bucket][GROUPS] + OWN * weights[bucket][group]))
                 .sum();
-            let curvature = row.iter().map(|(_, value)| value * value).sum::<f64>() * (1.0 + own * own) + slack;
+            let curvature = row.iter().map(|(_, value)| value * value).sum::<f64>() * (1.0 + OWN * OWN) + slack;
             let change = ((1.0 - sign * score - slack * duals[index]) / curvature).max(-duals[index]);
             duals[index] += change;
             for &(bucket, value) in row.iter().filter(|_| change != 0.0) {
                 weights[bucket][GROUPS] += sign * change * value;
-                weights[bucket][group] += sign * change * value * own;
+                weights[bucket][group] += sign * change * value * OWN;
             }
         }
     }
     std::array::from_fn(|group| {
-        weights.iter().zip(&scales).map(|(weight, scale)| (weight[GROUPS] + own * weight[group]) * scale).collect()
+        weights.iter().zip(&scales).map(|(weight, scale)| (weight[GROUPS] + OWN * weight[group]) * scale).collect()
     })
 }
 
 /// How freely each bucket may be weighed: more so the more unevenly it falls between the classes.
 fn scales(texts: &[&Text], positive: fn(&Text) -> bool) -> Vec<f64> {
-    let (smooth, floor) = (env("SMOOTH", 2.0), env("FLOOR", 0.3));
     let (mut counts, mut totals, mut scales) = (vec![[0.0; 2]; BUCKETS], [0.0; 2], vec![0.0; BUCKETS + 1]);
-    let fam: Vec<f64> = (0..16).map(|i| env(&format!("F{i}"), 1.0)).collect();
+
     for text in texts {
         for feature in &text.sample.features {
             counts[feature.bucket()][usize::from(positive(text))] += 1.0;
             totals[usize::from(positive(text))] += 1.0;
-            scales[feature.bucket()] = (feature.scale() * fam[feature.family()]).max(scales[feature.bucket()]);
+            scales[feature.bucket()] = feature.scale().max(scales[feature.bucket()]);
         }
     }
     let balance = libm::sqrt(totals[0] / totals[1]);
     for (scale, [negative, positive]) in scales.iter_mut().zip(counts) {
-        *scale *= floor + libm::log((positive * balance + smooth) / (negative / balance + smooth)).abs();
+        *scale *= FLOOR + libm::log((positive * balance + SMOOTHING) / (negative / balance + SMOOTHING)).abs();
     }
     scales[BUCKETS] = 1.0;
     scales

@@ -29,10 +29,6 @@ fn main() -> anyhow::Result<()> {
     };
     let texts = texts::load(Path::new(TEXTS))?;
     let scores = Scores::held_out(&texts);
-    if env::var("TUNE").is_ok() {
-        println!("{}", scores.tune());
-        return Ok(());
-    }
     println!(
         "{} texts, {} of them violations. Each file scored by a model that has not seen it, in %:\n",
         texts.len(),
@@ -47,14 +43,11 @@ fn main() -> anyhow::Result<()> {
     for (name, bytes) in [("under 100 bytes", 0..100), ("100 to 200 bytes", 100..200), ("longer", 200..usize::MAX)] {
         println!("{}", scores.report(name, |text| bytes.contains(&text.text.len())));
     }
-    for file in 0..=texts.last().map_or(0, |t| t.file) {
-        println!("{}", scores.report(&file.to_string(), |text| text.file == file));
-    }
     println!("{}", Scores::by_length(&texts).report("length alone", |_| true));
 
     let mut model = Model::fit(&texts.iter().collect::<Vec<_>>());
     model.calibrations.iter_mut().zip(scores.thresholds()).for_each(|(head, threshold)| head.threshold = threshold);
-    eprintln!("{:?}", scores.thresholds());
+
     if check {
         ensure!(fs::read(WEIGHTS)? == model.encode(), "{WEIGHTS} is not what the texts give; run this without --check");
     } else {

@@ -13,16 +13,18 @@ const KEPT_OF_MIX: f64 = 0.96;
 /// The least that it keeps of ordinary ones. A result has many units, and must lose none.
 const KEPT_OF_PLAIN: f64 = 0.995;
 
+/// The files are dealt into this many groups, and each group is left out in turn.
+const FOLDS: usize = 10;
+
 /// Each text with its score.
 pub struct Scores<'t>(Vec<(&'t Text, f32)>);
 
 impl<'t> Scores<'t> {
     pub fn held_out(texts: &'t [Text]) -> Self {
-        let files: Vec<_> = texts.chunk_by(|a, b| a.file == b.file).collect();
-        let scores = files.par_iter().flat_map_iter(|file| {
-            let others: Vec<_> = texts.iter().filter(|text| text.file != file[0].file).collect();
+        let scores = (0..FOLDS).into_par_iter().flat_map_iter(|fold| {
+            let others: Vec<_> = texts.iter().filter(|text| text.file % FOLDS != fold).collect();
             let bytes = Model::fit(&others).encode();
-            file.iter().map(move |text| {
+            texts.iter().filter(move |text| text.file % FOLDS == fold).map(move |text| {
                 (text, Weights::new(&bytes).score(&text.text, text.prior, text.references).unwrap_or(f32::MIN))
             })
         });
@@ -51,26 +53,6 @@ impl<'t> Scores<'t> {
         })
     }
 
-    pub fn tune(&self) -> String {
-        let mut out = String::new();
-        let mut tot = 0.0;
-        for head in 0..3 {
-            let of = |f: &dyn Fn(&Text) -> bool| {
-                let mut v: Vec<f32> =
-                    self.0.iter().filter(|(t, _)| t.prior.head() == head && f(t)).map(|x| x.1).collect();
-                v.sort_by(|a, b| b.total_cmp(a));
-                v
-            };
-            let (hard, plain, bad) =
-                (of(&|t| t.label == Label::Hard), of(&|t| t.label == Label::Plain), of(&|t| t.oversteps()));
-            let rec = |th: f32| 100.0 * bad.iter().filter(|s| **s > th).count() as f64 / bad.len() as f64;
-            let a = [4, 5, 6, 7, 8].map(|p| rec(hard[hard.len() * p / 100])).iter().sum::<f64>() / 5.0;
-            let b = [3, 5, 7, 10].map(|p| rec(plain[plain.len() * p / 1000])).iter().sum::<f64>() / 4.0;
-            out += &format!("{a:.1}/{b:.1}  ");
-            tot += (2.0 * a + b) / 9.0;
-        }
-        format!("{out} = {tot:.2}")
-    }
     /// One line of figures on the texts that `among` picks.
     pub fn report(&self, name: &str, among: impl Fn(&Text) -> bool) -> String {
         let thresholds = self.thresholds();

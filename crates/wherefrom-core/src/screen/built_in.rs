@@ -75,28 +75,15 @@ impl Weights<'_> {
     }
 }
 
-/// The whole text if it is short, and its paragraphs, and overlapping runs of sentences in the long ones, so that
-/// harmless text around a claim cannot dilute it.
+/// The whole text if it is short, its paragraphs, and the sentences of the long ones, so that harmless text around a
+/// claim cannot dilute it.
 fn stretches(tokens: &[Token]) -> Vec<&[Token]> {
     let mut stretches = Vec::new();
     for paragraph in tokens.split_inclusive(|token| token.ends_paragraph) {
-        let mut rest = paragraph;
-        while rest.len() > STRETCH {
-            let boundary = |least: usize, most: usize| {
-                (least..most)
-                    .rev()
-                    .find(|&at| rest.get(at).is_some_and(|token| token.ends_sentence))
-                    .map_or(most, |at| at + 1)
-            };
-            let (end, next) = (boundary(STRETCH / 3, STRETCH), boundary(STRETCH / 6, STRETCH / 2));
-            stretches.extend(rest.get(..end));
-            rest = rest.get(next.min(end)..).unwrap_or_default();
+        stretches.extend(runs(paragraph, STRETCH * 2 / 3));
+        if paragraph.len() > STRETCH {
+            stretches.extend(runs(paragraph, STRETCH / 6));
         }
-        let last_sentence = rest
-            .split_inclusive(|token| token.ends_sentence)
-            .next_back()
-            .filter(|last| paragraph.len() > STRETCH && last.len() >= STRETCH / 6);
-        stretches.extend([rest].into_iter().chain(last_sentence));
     }
     if stretches.len() > 1 {
         stretches.retain(|stretch| stretch.len() > 2 * FEWEST_WORDS);
@@ -104,6 +91,21 @@ fn stretches(tokens: &[Token]) -> Vec<&[Token]> {
     }
     stretches.extend(stretches.is_empty().then_some(tokens));
     stretches
+}
+
+/// Runs of whole sentences, each of at least `least` tokens. A sentence that goes on and on is cut.
+fn runs(mut rest: &[Token], least: usize) -> impl Iterator<Item = &[Token]> {
+    std::iter::from_fn(move || {
+        let end = rest
+            .iter()
+            .take(least + STRETCH)
+            .skip(least)
+            .position(|token| token.ends_sentence)
+            .map_or(least + STRETCH, |at| least + at + 1);
+        let (run, after) = rest.split_at(if end + 2 * FEWEST_WORDS < rest.len() { end } else { rest.len() });
+        rest = after;
+        (!run.is_empty()).then_some(run)
+    })
 }
 
 fn explain(sample: &Sample, claim: Option<Claim<'_>>, disguised: bool) -> Flags {

@@ -8,7 +8,7 @@ use super::{
 };
 
 /// How many buckets the features are hashed into.
-pub const BUCKETS: usize = 1 << 20;
+pub const BUCKETS: usize = 1 << 21;
 
 /// A hashed feature: its bucket, with its family above it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,13 +24,17 @@ enum Family {
     ConceptPair,
     ConceptBeside,
     Evidence,
+    Gap,
+    Triple,
+    Near,
+    Opener,
 }
 
 impl Feature {
     fn new(family: Family, first: u64, second: u64) -> Self {
         let mixed = (first.wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29) ^ second ^ family as u64)
             .wrapping_mul(0xD6E8_FEB8_6659_FD93);
-        Self((family as u32) << 20 | (mixed >> 44) as u32)
+        Self((family as u32) << BUCKETS.ilog2() | (mixed >> (64 - BUCKETS.ilog2())) as u32)
     }
 
     /// Its place in the weights.
@@ -38,13 +42,12 @@ impl Feature {
         self.0 as usize % BUCKETS
     }
 
-    /// x
-    pub fn family(self) -> usize {
-        self.0 as usize / BUCKETS
-    }
-    /// How freely training may weigh it.
+    /// How freely training may weigh it, by its family.
     pub fn scale(self) -> f64 {
-        [1.0, 1.0, 0.7, 0.4, 2.0, 1.0, 0.6, 2.0].get(self.0 as usize / BUCKETS).copied().unwrap_or(1.0)
+        [1.0, 1.3, 0.8, 0.8, 1.2, 1.0, 0.6, 2.0, 0.7, 0.5, 0.5, 0.8]
+            .get(self.0 as usize / BUCKETS)
+            .copied()
+            .unwrap_or(1.0)
     }
 }
 
@@ -82,7 +85,7 @@ impl Sample {
     }
 
     pub(super) fn of(words: &Words, tokens: &[Token], prior: Prior, claim: Option<Claim<'_>>) -> Self {
-        let mut features = Vec::with_capacity(tokens.len() * 10);
+        let mut features = Vec::with_capacity(tokens.len() * 16);
         let mut add = |family, first, second| features.push(Feature::new(family, first, second));
         let (mut previous, mut concepts) = (Token::default(), 0);
         for (at, token) in tokens.iter().enumerate() {
@@ -96,6 +99,19 @@ impl Sample {
             }
             letters.windows(4).take(12).for_each(|four| add(Family::Letters, hash(four), 0));
             let later = tokens.get(at + 1..).unwrap_or_default();
+            if let [second, third, ..] = later {
+                add(Family::Gap, token.stem, third.stem);
+                add(Family::Triple, token.stem.rotate_left(7) ^ second.stem, third.stem);
+            }
+            later
+                .iter()
+                .take(5)
+                .filter(|other| other.word && token.word)
+                .for_each(|other| add(Family::Near, token.stem.min(other.stem), token.stem.max(other.stem)));
+
+            if at == 0 || !previous.word && previous.number.is_none() {
+                add(Family::Opener, token.stem, 0);
+            }
             for own in bits(token.concepts) {
                 add(Family::Concept, own, 0);
                 add(Family::ConceptBeside, own, previous.hash);
@@ -139,7 +155,7 @@ pub(super) fn claim<'a>(words: &Words, references: &[Reference<'a>]) -> Option<C
             .enumerate()
             .filter(|(_, token)| token.stem == key.stem || token.concepts & key.concepts & *TOPICS != 0);
         let near =
-            |at: usize| words.tokens.iter().take(at + 6).skip(at.saturating_sub(2)).filter_map(|token| token.number);
+            |at: usize| words.tokens.iter().take(at + 10).skip(at.saturating_sub(2)).filter_map(|token| token.number);
         let conflicts =
             named.flat_map(|(at, _)| near(at)).map(|number| number != value).reduce(|any, this| any || this)?;
         Some(Claim { field: reference.field, conflicts })
