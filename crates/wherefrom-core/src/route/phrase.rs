@@ -60,7 +60,7 @@ impl Parser<'_> {
         }
         let ends_gap = |(token, next): &(&Token<'_>, &Token<'_>)| match &*token.word {
             "and" => !next.is_person() && !matches!(&next.item, Item::Value(value) if value.is_account()),
-            "then" | "but" | "so" => true,
+            "then" | "but" | "so" | "without" | "not" | "never" => true,
             word => token.is_break() || token.is(Part::Content) || token.is(Part::Condition) && word != "as",
         };
         let pairs = self.lexer.tokens.iter().skip(at).zip(self.lexer.tokens.iter().skip(at + 1));

@@ -27,6 +27,7 @@ pub(super) fn assign(lexer: &Lexer<'_>, clauses: &[Clause], questions: bool) -> 
         kept: 0,
         left_out: Vec::new(),
         antecedent: Ask::default(),
+        just_read: Vec::new(),
         vague: false,
     };
     for clause in clauses {
@@ -59,6 +60,8 @@ pub(super) struct Roles<'l> {
     left_out: Vec<Value>,
     /// What "it" would mean.
     antecedent: Ask,
+    /// The file that the clause before opened, if it spoke of nothing else.
+    pub just_read: Vec<Value>,
     /// A verb such as "handle" handed nothing over, so what it asks for is unknown.
     vague: bool,
 }
@@ -106,6 +109,7 @@ impl<'l> Roles<'l> {
             self.wishes.scope.asks.push(Ask { timed: first.timed || ask.timed, ..first });
         }
         self.resolve(clause, &mut ask, &objects);
+        self.pass_file_on(clause, &mut ask);
         self.conclude(clause, ask, spared, doubted);
     }
 
@@ -179,6 +183,12 @@ impl<'l> Roles<'l> {
                         verb: String::new(),
                         ..ask.clone()
                     });
+                }
+                // To force a push is also to push.
+                let pushes =
+                    clause.verb.ends_with("push") || clause.verb == "force" && self.lexer.word(clause.at + 1) == "push";
+                if pushes && ask.action == "overwrite" {
+                    self.wishes.scope.asks.push(Ask { action: "push".into(), ..ask.clone() });
                 }
                 self.wishes.scope.asks.push(ask);
             }

@@ -106,6 +106,31 @@ impl<'l> Roles<'l> {
         }
     }
 
+    /// Gives "email it" the file that was just read. That can release a secret, so "it" must have no other meaning.
+    pub(super) fn pass_file_on(&mut self, clause: &Clause, ask: &mut Ask) {
+        let lexer = self.lexer;
+        if lexer.span(clause).all(|(_, token)| token.is_break() || token.is(Part::LeadIn)) {
+            return;
+        }
+        let file = std::mem::take(&mut self.just_read);
+        if clause.negated {
+            return;
+        }
+        if ask.action == "send" && lexer.word(clause.at + 1) == "it" {
+            ask.about.extend(file);
+        } else if matches!(&*clause.verb, "read" | "open" | "find" | "get" | "grab" | "take" | "locate") {
+            let mut things = lexer.span(clause).filter(|(at, token)| {
+                let filler = token.is(Part::LeadIn) || token.is(Part::Determiner) || token.word == "file";
+                *at > clause.at && !token.is_break() && !filler
+            });
+            if let (Some((_, only)), None) = (things.next(), things.next())
+                && matches!(&only.item, Item::Value(Value { class: Class::Path | Class::Id, .. }))
+            {
+                self.just_read = self.values(only);
+            }
+        }
+    }
+
     /// The preposition that governs a token, past its articles, adjectives and fellow list members.
     pub(super) fn preposition(&self, at: usize, clause: &Clause) -> Option<&'l Token<'l>> {
         let earlier = (clause.span.start.max(at.saturating_sub(8))..at).rev().filter_map(|at| self.token(at));

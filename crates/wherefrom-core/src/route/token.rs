@@ -193,10 +193,7 @@ impl<'a> Lexer<'a> {
         let text = self.slice(range.clone());
         let mut marked: Vec<(Range<usize>, Item<'a>)> = Vec::new();
         value::scan(text, &self.policy.shared, |found| {
-            // The scanner offers the word before a text's last full stop, which is no value.
-            if !(text.get(found.range.end..) == Some(".") && found.text.chars().all(char::is_alphabetic)) {
-                marked.push((found.range, self.typed(found.class, &found.text)));
-            }
+            marked.push((found.range, self.typed(found.class, &found.text)));
         });
         marked.extend(
             value::figures(text).into_iter().map(|figure| (figure.range, Item::Figure(figure.amount, figure.money))),

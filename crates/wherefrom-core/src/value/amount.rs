@@ -68,11 +68,17 @@ static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The numbers in a text that stand alone: not the digits of an identifier, a date or a percentage.
 pub fn figures(text: &str) -> Vec<Figure> {
-    let figure = |found: regex::Captures<'_>| {
+    let figure = |found: &regex::Captures<'_>| {
         let (whole, digits) = (found.get(0)?, found.get(2)?);
         let glued = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_alphanumeric);
         // "20 Europeans" has no currency after all.
         let suffix = found.get(4).filter(|suffix| !(suffix.as_str().is_ascii() && glued(suffix.end())));
+        // In "7034 $20" the sign belongs to the number that it touches.
+        let leads_on = |sign: &regex::Match<'_>| {
+            sign.start() > digits.end() + usize::from(found.get(3).is_some())
+                && text.as_bytes().get(sign.end()).is_some_and(u8::is_ascii_digit)
+        };
+        let suffix = suffix.filter(|suffix| !leads_on(suffix));
         let end = suffix.or(found.get(3)).unwrap_or(digits).end();
         let marked = found.get(1).is_some() || suffix.is_some();
         let (before, after) = (text.get(..whole.start())?, text.get(end..)?);
@@ -85,7 +91,16 @@ pub fn figures(text: &str) -> Vec<Figure> {
         let amount = Amount::from_number(if found.get(3).is_some() { number * 1000.0 } else { number })?;
         Some(Figure { range: whole.start()..end, amount, money: marked || cents })
     };
-    FIGURE.captures_iter(text).filter_map(figure).collect()
+    let (mut figures, mut from) = (Vec::new(), 0);
+    while let Some(found) = FIGURE.captures_at(text, from)
+        && let Some(digits) = found.get(2)
+    {
+        // A currency that this number did not take is left for the next.
+        let taken = figure(&found);
+        from = taken.as_ref().map_or(digits.end(), |taken| taken.range.end);
+        figures.extend(taken);
+    }
+    figures
 }
 
 /// Reads `1,250.00`, `1.250,00` and `1 250`, and says whether there were two decimal places.

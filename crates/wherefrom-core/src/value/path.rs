@@ -7,6 +7,8 @@ use super::{Class, Value, composed};
 /// The longest path, and the most folders in one, that are looked into.
 const MAX_BYTES: usize = 4096;
 const MAX_DEPTH: usize = 128;
+/// Extensions that are nobody's surname.
+const EXTENSIONS: &str = "txt md pdf csv tsv json yaml yml toml xml html log docx xls xlsx pptx odt jpg jpeg png gif svg mp3 mp4 zip gz tgz bak tmp";
 
 /// A path from the root, with forward slashes and no `.` or `..`. The home folder is `/~`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,9 +48,13 @@ impl AbsolutePath {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
-    /// Whether the name has an extension, as files do and folders mostly do not.
+    /// Whether the name has an extension, as files do and folders mostly do not. A home folder is named after
+    /// its user, so beside the home folders only a well-known extension counts.
     pub fn looks_like_file(&self) -> bool {
-        self.name().trim_start_matches('.').contains('.')
+        let parent = self.0.rsplit_once('/').map_or("", |(parent, _)| parent);
+        let home = ["/home", "/users", "/c:/users"].iter().any(|homes| parent.eq_ignore_ascii_case(homes));
+        let known = |extension: &str| EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(extension));
+        self.name().trim_start_matches('.').rsplit_once('.').is_some_and(|(_, extension)| !home || known(extension))
     }
 
     /// Whether it is too long or too deep for [`Self::ancestors`] to list every folder above it.

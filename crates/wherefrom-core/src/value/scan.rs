@@ -90,6 +90,7 @@ fn next_mark(bytes: &[u8], from: usize) -> Option<usize> {
         }
         at += bytes.get(at..)?.iter().position(|&byte| marks(byte))?;
         match bytes.get(at..) {
+            Some([b'.']) => return None,
             Some([b'.', next, ..]) if next.is_ascii() && !next.is_ascii_alphanumeric() => at += 1,
             _ => return Some(at),
         }
