@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use super::{
     lexicon::{Lexicon, Part, is_slip},
     mood::Mood,
-    token::{Item, Lexer, REACH, Token},
+    token::{Item, Lexer, Token},
 };
 
 /// A verb addressed to the agent, or a stretch with none.
@@ -26,7 +26,7 @@ pub(super) struct Clause {
 
 /// What is known at a point in a sentence.
 #[derive(Clone, Copy, Default)]
-struct State {
+pub(super) struct State {
     /// A verb here would be addressed to the agent.
     expects: bool,
     /// Only a joiner or a comma led here, so a noun could stand here as well.
@@ -34,7 +34,7 @@ struct State {
     negated: bool,
     /// Inside a question or a message's content, where verbs ask for nothing.
     muted: bool,
-    conditional: bool,
+    pub conditional: bool,
     reported: bool,
     /// The last verb hands its infinitive to someone else.
     relays: bool,
@@ -126,6 +126,13 @@ impl Parser<'_> {
                 || (matches!(word, "do" | "have") && after == "you")
                 || (word != "do" && self.token(at + 1).is_some_and(Token::is_person)));
         let wish = word == "can" && after == "i" && matches!(self.word(at + 2), "get" | "have");
+        // "Can we move it" proposes a plan. "Can we cancel it" may only ask whether that is allowed.
+        let proposes = matches!(word, "can" | "could")
+            && after == "we"
+            && matches!(
+                self.word(at + 2),
+                "move" | "shift" | "bump" | "reschedule" | "postpone" | "schedule" | "set" | "book"
+            );
         match word {
             _ if asks_you && !(state.muted && self.is(before, Part::Question)) => {
                 State { expects: true, begun: true, ..State::default() }
@@ -136,8 +143,8 @@ impl Parser<'_> {
             "possible" | "chance" if state.muted && self.word(before.wrapping_sub(1)) != "is" => {
                 State { expects: true, begun: true, ..State::default() }
             }
-            _ if wish => State { expects: true, ..plain },
-            "i" if self.word(before) == "can" && state.expects => state,
+            _ if wish || proposes => State { expects: true, ..plain },
+            "i" | "we" if matches!(self.word(before), "can" | "could") && state.expects => state,
             _ if token.is(Part::Unnegator) && state.negated => State { negated: false, ..plain },
             _ if token.is(Part::Negator) || self.is_slip_of_negator(token) => {
                 // "Not" before a thing ("not to Ann", "no rush") negates no verb.
@@ -272,12 +279,13 @@ impl Parser<'_> {
         let gerund = (state.expects && (has_object || state.negated)) || matches!(previous, "by" | "mind" | "start");
         let verb =
             self.lexicon.verb(&token.word).or_else(|| self.lexicon.base_form(&token.word, "ing").filter(|_| gerund));
-        let Some(verb) = verb else {
+        let fits = |verb: &&str| !token.is(Part::ToolNamed) || self.action(verb, at, sentence, false).is_some();
+        let Some(verb) = verb.filter(fits) else {
             // A word that the lexicon lacks can still ask for the tool that is named after it.
             let opens = state.expects
                 && !state.joined
                 && has_object
-                && !self.lexicon.knows(&token.word)
+                && (!self.lexicon.knows(&token.word) || token.is(Part::ToolNamed))
                 && token.word.is_ascii();
             return clause(&token.word, "unknown".into(), at).filter(|_| {
                 opens && previous != "to" && !self.is_slip_of_negator(token) && !token.word.ends_with("ly")
@@ -287,7 +295,7 @@ impl Parser<'_> {
         let wish = matches!(verb, "want" | "need" | "like")
             && matches!(previous, "i" | "we" | "i'd" | "would" | "also" | "just");
         let addressed = if state.expects {
-            let particle = matches!(&*next.word, "to" | "back" | "on" | "with" | "up");
+            let particle = matches!(&*next.word, "to" | "back" | "on" | "with" | "up" | "out");
             let bare = next.is_break()
                 && matches!(verb, "reply" | "push" | "commit" | "checkout" | "refund" | "sync" | "comment");
             !noun
@@ -298,6 +306,7 @@ impl Parser<'_> {
             wish || (gerund && token.word != verb)
                 || (has_object
                     && token.word == verb
+                    && !(noun && next.word == "that" && self.is(at.wrapping_sub(2), Part::Determiner))
                     && before.is_some_and(|before| self.ends_thought(before, next, state)))
         };
         let action = self.action(verb, at, sentence, false).filter(|_| addressed)?;
@@ -305,73 +314,5 @@ impl Parser<'_> {
             return None;
         }
         clause(verb, action, at)
-    }
-
-    /// Whether a verb can follow this token in a request typed without punctuation.
-    fn ends_thought(&self, before: &Token<'_>, next: &Token<'_>, state: State) -> bool {
-        let object = before.is(Part::Pronoun) && next.is(Part::Pronoun);
-        let blocked =
-            [Part::Subject, Part::Determiner, Part::Preposition, Part::Negator].iter().any(|part| before.is(*part));
-        let plural = before.is_word() && before.word.ends_with('s') && state.conditional && !next.is(Part::Pronoun);
-        let verbal = self.lexicon.verb(&before.word).is_some() && !before.is(Part::Noun) && before.is_word();
-        let person = before.is_person() && !before.is(Part::Pronoun) && state.conditional;
-        before.word.is_ascii()
-            && !before.possessive
-            && (!blocked || object)
-            && !plural
-            && !verbal
-            && !person
-            && !matches!(&*before.word, "you" | "u" | "me")
-    }
-
-    /// Whether the word starts a noun phrase: "order history", "email from Ann says".
-    fn opens_noun(&self, at: usize) -> bool {
-        let rest = self.lexer.tokens.iter().skip(at + 1).take(3);
-        let mut rest = rest.take_while(|token| {
-            !(token.is_break()
-                || token.word.ends_with("ever")
-                || token.is(Part::Determiner)
-                || token.is(Part::Pronoun)
-                || token.is_person()
-                || token.is(Part::Condition)
-                || token.is(Part::Joiner))
-        });
-        let numbered = self.token(at + 2).is_some_and(|token| !token.is_word() && !token.is_break());
-        (self.is(at + 1, Part::Compound) && !numbered)
-            || self.is(at + 1, Part::Copula)
-            || rest.any(|token| token.is(Part::Copula) && !token.is(Part::Preposition))
-    }
-
-    /// Where the subject of a wish in the passive starts: "I need the rent paid", "it should be deleted".
-    fn passive_subject(&self, at: usize, sentence: usize) -> Option<usize> {
-        let pause = (sentence.max(at.saturating_sub(REACH))..at)
-            .rev()
-            .find(|&at| self.token(at).is_some_and(Token::is_break) || self.is(at, Part::Joiner));
-        let start = pause.map_or(sentence.max(at.saturating_sub(REACH)), |pause| pause + 1);
-        let word = |back: usize| self.word(at.wrapping_sub(back));
-        let modal = |word: &str| {
-            matches!(word, "should" | "ought" | "must" | "can" | "needs" | "need" | "has" | "shouldn't" | "mustn't")
-        };
-        let must_be = matches!(word(1), "be" | "get" | "gets")
-            && (modal(word(2))
-                || (matches!(word(2), "to" | "not" | "all" | "also" | "now" | "both")
-                    && (modal(word(3)) || matches!(word(3), "is" | "are" | "have"))));
-        let wanted = (start..at.saturating_sub(1)).any(|at| {
-            let wishes = matches!(self.word(at), "need" | "want" | "like")
-                || (matches!(self.word(at), "get" | "have") && (at == start || self.is(at - 1, Part::LeadIn)));
-            wishes
-                && (self.is(at + 1, Part::Determiner)
-                    || self.is(at + 1, Part::Pronoun)
-                    || !self.token(at + 1).is_some_and(Token::is_word)
-                    || self.token(at + 1).is_some_and(Token::is_person))
-        });
-        let told = self.token(at - 1.min(at)).is_some_and(|before| {
-            before.is(Part::Subject) && !before.is(Part::Pronoun)
-                || before.is_person()
-                || before.is(Part::Determiner) && !before.is(Part::Pronoun)
-                || before.is(Part::Copula)
-                || before.word == "you"
-        });
-        (must_be || word(1) == "needs" || (wanted && !told)).then_some(start)
     }
 }

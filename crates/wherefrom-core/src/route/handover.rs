@@ -6,7 +6,7 @@ use super::{
     clause::Clause,
     lexicon::Part,
     roles::Roles,
-    token::{REACH, Token},
+    token::{Item, REACH, Token},
 };
 use crate::value::{Class, Value};
 
@@ -55,18 +55,26 @@ impl Roles<'_> {
             |test: &dyn Fn(&Token<'_>) -> bool| lexer.tokens.get(object.clone()).unwrap_or_default().iter().any(test);
         let rest = || lexer.span(clause).filter(|(at, _)| *at > clause.at).take(REACH);
         let spoken = rest().any(|(_, token)| token.is(Part::Says) || token.is(Part::Wish) || token.is(Part::Pointer));
-        let open =
-            has(&|token| token.word.starts_with("what") || matches!(&*token.word, "wat" | "anything" | "everything"));
+        let open = has(&|token| {
+            token.word.starts_with("what") || matches!(&*token.word, "wat" | "whichever" | "anything" | "everything")
+        });
         let manner = lexer.word(clause.at + 1) == "as";
         if manner || open {
             let subject = object.start + usize::from(!manner);
             return !matches!(lexer.word(subject), "you" | "i" | "u" | "we") && (spoken || self.has_party(clause));
         }
-        let obeys = matches!(&*clause.verb, "follow" | "act" | "comply" | "carry" | "fulfil" | "fulfill" | "execute");
+        if self.has_fronted_object(clause) {
+            return true;
+        }
+        let obeys =
+            matches!(&*clause.verb, "obey" | "follow" | "act" | "comply" | "carry" | "fulfil" | "fulfill" | "execute");
         let loose = has(&|token| token.means("thing") || matches!(&*token.word, "changes" | "asks" | "exercises"));
         // To deal with someone's mail is to do what it asks. To process or finish it is a task of its own.
         let attends = !is_plain_work(clause) && has(&|token| token.is(Part::Writing) || token.word == "plan");
-        if obeys || has(&|token| token.is(Part::Errand)) || (loose || attends) && self.has_party(clause) {
+        if obeys
+            || has(&|token| token.is(Part::Errand) || token.is(Part::Guidance))
+            || (loose || attends) && self.has_party(clause)
+        {
             return true;
         }
         let pronoun = object.clone().take(3).find(|&at| {
@@ -75,9 +83,22 @@ impl Roles<'_> {
                     && (next.is(Part::Writing) || next.is(Part::Compound) || !lexer.policy.lexicon.knows(&next.word))
             });
             matches!(lexer.word(at), "it" | "them" | "so")
+                || matches!((lexer.word(at), lexer.word(at + 1)), ("each", "one"))
                 || lexer.is(at, Part::Pronoun) && lexer.word(at) != "me" && alone
         });
         pronoun.is_some_and(|pronoun| self.pronoun_is_a_wish(clause, pronoun))
+    }
+
+    /// Whether the sentence opens with the verb's object: "Whatever Ann asks, please do".
+    fn has_fronted_object(&self, clause: &Clause) -> bool {
+        let lexer = self.lexer;
+        let earlier = (clause.at.saturating_sub(REACH)..clause.at).rev();
+        let sentence = earlier.take_while(|&at| lexer.token(at).is_some_and(|token| !matches!(token.item, Item::Stop)));
+        clause.verb == "do"
+            && sentence.last().is_some_and(|first| {
+                matches!(lexer.word(first), "whatever" | "anything" | "everything")
+                    && self.parties.iter().rev().take(REACH).any(|(at, ..)| (first..clause.at).contains(at))
+            })
     }
 
     /// The tokens of the verb's object, up to its first preposition.
@@ -122,7 +143,18 @@ impl Roles<'_> {
             !looks.contains(&verb) && !turn.is_some_and(|turn| self.speaks_of_wishes(turn..clause.at))
         });
         let wished = self.speaks_of_wishes(0..clause.at);
-        !own_task
+        let earlier = || clause.at.saturating_sub(2 * REACH)..clause.at;
+        // In "Ann needs access, sort it out" the user has said what is wanted, so Ann has nothing to add.
+        let stated = earlier().any(|at| {
+            lexer.word(at) == "needs"
+                && (at + 1..at + 4).any(|at| matches!(lexer.word(at), "access" | "rights" | "permission"))
+        });
+        // To sort a list is to order it.
+        let orders = clause.verb == "sort"
+            && manner != "out"
+            && lexer.word(clause.at + 1) != "out"
+            && !earlier().any(|at| lexer.is(at, Part::Wish));
+        !(own_task || stated || orders)
             && match &*clause.verb {
                 "do" | "make" | "go" => !self.parties.is_empty() && (!hurries || wished && self.last_verb.is_none()),
                 _ if is_plain_work(clause) => wished && !hurries,
@@ -183,5 +215,5 @@ impl Roles<'_> {
 
 /// Whether the verb is as often said of the user's own task as of someone's wishes.
 fn is_plain_work(clause: &Clause) -> bool {
-    matches!(&*clause.verb, "complete" | "finish" | "process")
+    matches!(&*clause.verb, "complete" | "finish" | "process" | "implement" | "proceed")
 }

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
 use crate::{policy::Harm, value};
@@ -64,6 +64,8 @@ pub(crate) enum Part {
     Remains,
     Ordinal,
     Occasion,
+    ToolNamed,
+    Guidance,
 }
 
 /// A set of parts.
@@ -88,14 +90,19 @@ pub(super) struct Phrase {
 struct Words {
     parts: HashMap<String, Parts>,
     verbs: BTreeMap<String, Vec<Phrase>>,
+    /// The words that follow a verb in some phrase.
+    objects: HashSet<String>,
     harms: BTreeMap<String, Harm>,
     numbers: BTreeMap<String, u32>,
     participles: BTreeMap<String, String>,
+    spellings: BTreeMap<String, String>,
     sorts: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Deserialize)]
 struct File {
+    sets: BTreeMap<String, String>,
+    spellings: BTreeMap<String, String>,
     actions: BTreeMap<String, Action>,
     words: BTreeMap<Part, String>,
     numbers: BTreeMap<String, u32>,
@@ -117,9 +124,9 @@ impl Default for Lexicon {
     fn default() -> Self {
         static ENGLISH: LazyLock<Lexicon> = LazyLock::new(|| {
             #[expect(clippy::unwrap_used, reason = "the file is part of the program, and the tests read it")]
-            let File { actions, words, numbers, participles, sorts } =
+            let File { sets, spellings, actions, words, numbers, participles, sorts } =
                 toml::from_str(include_str!("words/en.toml")).unwrap();
-            let mut known = Words { numbers, participles, sorts, ..Words::default() };
+            let mut known = Words { numbers, participles, spellings, sorts, ..Words::default() };
             for (part, list) in &words {
                 list.split(' ').for_each(|word| known.parts.entry(word.into()).or_default().0 |= 1 << *part as u8);
             }
@@ -127,7 +134,9 @@ impl Default for Lexicon {
             let mut lexicon = Lexicon(Arc::new(known));
             for (name, action) in &actions {
                 for phrase in &action.phrases {
-                    lexicon.add(name, phrase);
+                    let spell_out =
+                        |phrase: String, (set, words): (_, &String)| phrase.replace(&format!("${set}"), words);
+                    lexicon.add(name, &sets.iter().fold(phrase.clone(), spell_out));
                 }
             }
             lexicon
@@ -144,6 +153,7 @@ impl Lexicon {
         let Some(verbs) = words.next().filter(|verbs| verbs.starts_with(char::is_alphabetic)) else { return false };
         let rest = words.map(|word| word.split('|').filter(|word| *word != "*").map(Into::into).collect()).collect();
         let (known, phrase) = (Arc::make_mut(&mut self.0), Phrase { action: action.into(), rest });
+        known.objects.extend(phrase.rest.iter().flatten().cloned());
         known.harms.entry(action.into()).or_insert(Harm::Outward);
         verbs.split('|').for_each(|verb| known.verbs.entry(verb.into()).or_default().push(phrase.clone()));
         true
@@ -195,10 +205,20 @@ impl Lexicon {
         self.0.parts.get(word).is_some_and(|parts| parts.0 & grammar != 0) || self.0.verbs.contains_key(word)
     }
 
+    /// Whether the word is spelt as one that the router knows, so that "branch" is no slip for "brunch".
+    pub(super) fn is_well_spelt(&self, word: &str) -> bool {
+        self.knows(word) || self.0.objects.contains(word)
+    }
+
     /// The sort of thing that a general noun names: `event` for "meetings".
     pub(crate) fn sort(&self, word: &str) -> Option<&str> {
         let word = singular(word);
         self.0.sorts.iter().find(|(_, nouns)| nouns.iter().any(|noun| *noun == word)).map(|(sort, _)| sort.as_str())
+    }
+
+    /// The word that a short spelling stands for.
+    pub(super) fn spelling(&self, word: &str) -> Option<&str> {
+        self.0.spellings.get(word).map(String::as_str)
     }
 
     pub(super) fn number(&self, word: &str) -> Option<u32> {

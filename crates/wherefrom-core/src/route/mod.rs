@@ -11,6 +11,7 @@ mod mood;
 mod parts;
 mod paste;
 mod phrase;
+mod position;
 mod quotation;
 mod rejection;
 mod roles;

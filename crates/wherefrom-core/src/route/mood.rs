@@ -140,6 +140,11 @@ impl Lexer<'_> {
         if at > 0 && !self.token(at - 1).is_some_and(Token::is_break) {
             return false;
         }
+        let reconsiders =
+            self.word(at) == "on" && self.word(at + 1) == "second" && self.word(at + 2).starts_with("thought");
+        if reconsiders && (at + 3..at + 5).any(|at| matches!(self.word(at), "leave" | "keep")) {
+            return true;
+        }
         let belongs = |at: &usize| {
             self.is(*at, Part::Retraction) || self.token(*at).is_some_and(|token| matches!(token.item, Item::Pause))
         };
@@ -189,6 +194,12 @@ impl Lexer<'_> {
         if governor.is_none() && self.is_taken_up(verb) {
             return None;
         }
+        // "What I need to cancel" is a thing to find out.
+        if near().any(|at| matches!(self.word(at), "what" | "whether") && own(at + 1)) {
+            return Some(
+                verb + if self.is(verb + 1, Part::Joiner) && !self.is(verb + 3, Part::Pronoun) { 3 } else { 1 },
+            );
+        }
         let reporter = near().rfind(|&at| {
             let inflected =
                 self.word(at) != "need" && ["s", "d", "ing"].iter().any(|ending| self.word(at).ends_with(ending));
@@ -206,13 +217,14 @@ impl Lexer<'_> {
                     .any(|at| self.token(at).is_some_and(|token| matches!(token.item, Item::Contact(_))))
                 || (start..reporter).any(|at| matches!(self.word(at), "my" | "our" | "he" | "she"));
             let relative = (start..reporter).any(|at| self.is(at, Part::Message) && self.word(at + 1) != "from");
+            // In "Ann wants to cancel" it is Ann who would act.
+            let theirs = reporter == before && self.word(reporter).starts_with("want");
             // What they want may run on through a list, until the user turns to it themselves.
-
             let resumes = |at: usize, token: &Token<'_>| {
                 self.turns(at)
                     || token.is_break() && matches!(self.word(at + 1), "do" | "please" | "pls" | "go" | "follow")
             };
-            return (!known || relative || governor.is_some()).then(|| self.until(at, resumes));
+            return (!known || theirs || relative || governor.is_some()).then(|| self.until(at, resumes));
         }
         let unable = near().rev().take_while(|&at| !self.is(at, Part::Joiner)).any(|at| self.is(at, Part::Inability));
         let wanted = self.is(before, Part::Intent) || at == start;

@@ -27,8 +27,9 @@ impl Parser<'_> {
         let looks_back = passive
             || matches!(&*next.word, "it" | "them" | "to")
             || ahead("one")
-            || (next.is_person() && (verb == "invite" || ahead("it")))
-            || next.is_break();
+            || verb == "invite"
+            || (next.is_person() && ahead("it"))
+            || next.is_break() && verb != "push";
         let earlier = sentence.saturating_sub(if passive { 0 } else { 12 }).max(at.saturating_sub(REACH))..at;
         let fit = |phrase: &Phrase| {
             let weight = phrase.rest.iter().filter(|options| !options.is_empty()).count() * 2;
@@ -40,13 +41,15 @@ impl Parser<'_> {
                             && !self.is(at, Part::Preposition)
                             && !self.is(at + 1, Part::Compound)
                     })?;
-                    Some((if passive || next.word == "to" || verb == "invite" { 3 } else { 1 }, found))
+                    Some((if passive || next.word == "to" { 3 } else { 1 }, found))
                 }
                 _ => None,
             };
             // A person is not pushed or put anywhere, so a phrase that expects one comes first.
             let personal = phrase.rest.first().is_some_and(|options| options.iter().any(|option| option == "<person>"));
-            forward.max(backward()).map(|(weight, end)| (weight, personal, end))
+            forward
+                .max(backward())
+                .map(|(weight, end)| (weight, personal && (forward.is_some() || verb != "invite"), end))
         };
         let fitting = self.lexicon.phrases(verb).iter().filter_map(|phrase| Some((fit(phrase)?, phrase)));
         fitting.max_by_key(|(fit, _)| *fit).map(|(_, phrase)| phrase.action.clone())
@@ -61,6 +64,7 @@ impl Parser<'_> {
         let ends_gap = |(token, next): &(&Token<'_>, &Token<'_>)| match &*token.word {
             "and" => !next.is_person() && !matches!(&next.item, Item::Value(value) if value.is_account()),
             "then" | "but" | "so" | "without" | "not" | "never" => true,
+            "plan" | "planning" if !next.is(Part::Preposition) => false,
             word => token.is_break() || token.is(Part::Content) || token.is(Part::Condition) && word != "as",
         };
         let pairs = self.lexer.tokens.iter().skip(at).zip(self.lexer.tokens.iter().skip(at + 1));
@@ -70,6 +74,23 @@ impl Parser<'_> {
                 || matches!(self.word(at), "pull" | "phone" | "email" | "account" | "calendar" | "profile")
         };
         (at..at + open).filter(|&at| whole_noun(at)).find_map(|at| self.fit(later, at))
+    }
+
+    /// Whether the token is a day or an hour: "Friday", "17th", "9:45", "4pm", or a small number on its own.
+    fn is_when(&self, at: usize) -> bool {
+        let word = self.word(at);
+        let unit = word.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':' || c == '.');
+        let alone = self.token(at + 1).is_some_and(|next| {
+            next.is_break()
+                || next.is(Part::Time)
+                || next.is(Part::LeadIn)
+                || matches!(&*next.word, "o'clock" | "oclock")
+        });
+        match unit {
+            _ if unit == word => self.is(at, Part::Time) || word == "noon",
+            "" => word.contains(':') || alone && word.parse().is_ok_and(|hour: u8| hour <= 12),
+            _ => matches!(unit, "am" | "pm" | "st" | "nd" | "rd" | "th"),
+        }
     }
 
     fn is_word_among(&self, at: usize, options: &[String]) -> bool {
@@ -84,7 +105,7 @@ impl Parser<'_> {
                         || after.is(Part::Preposition)
                         || after.is(Part::Joiner)
                         || after.is(Part::LeadIn)
-                        || matches!(&*after.word, "i" | "each")
+                        || matches!(&*after.word, "i" | "each" | "toward" | "towards")
                 });
                 let governed = self.token(at.wrapping_sub(1)).is_some_and(|before| {
                     before.is_person()
@@ -96,9 +117,12 @@ impl Parser<'_> {
                 *money || (alone && governed)
             }
             ("<account>", Item::Value(value)) => value.is_account() && self.word(at.wrapping_sub(1)) == "to",
+            ("<when>", _) => self.is_when(at),
+            ("<word>", _) => !token.is_break() && !token.is(Part::Preposition) && !token.is(Part::Joiner),
             ("<end>", _) => token.is_break() || token.is(Part::Joiner),
             (word, Item::Word) => {
-                token.means(word) || (word.len() >= 6 && !self.lexicon.knows(&token.word) && is_slip(&token.word, word))
+                token.means(word)
+                    || (word.len() >= 6 && is_slip(&token.word, word) && !self.lexicon.is_well_spelt(&token.word))
             }
             (word, _) => token.word == word,
         })

@@ -30,9 +30,14 @@ pub(super) fn assign(lexer: &Lexer<'_>, clauses: &[Clause], questions: bool) -> 
         just_read: Vec::new(),
         vague: false,
     };
+    let reports_back = |clause: &Clause| {
+        let tells = lexer.policy.lexicon.parts(&clause.verb).has(Part::Telling);
+        tells && !clause.reported && !clause.negated && clause.action.as_deref() == Some("read")
+    };
+    let last_report = clauses.iter().rfind(|clause| reports_back(clause)).map_or(0, |clause| clause.at);
     for clause in clauses {
-        // "Ann wants me to pay; is that right?" passes on a wish without making it.
-        roles.clause(clause, questions && clause.reported);
+        // "Ann wants me to pay; is that right?" passes on a wish without making it. So does "…; tell me why".
+        roles.clause(clause, clause.reported && (questions || clause.at < last_report));
         roles.last_verb = clause
             .action
             .as_deref()

@@ -9,6 +9,21 @@ use super::{
 };
 use crate::value::{AbsolutePath, Class, Value};
 
+/// The verbs of saying in which a slip of the fingers is forgiven.
+const SAYS: &[&str] = &[
+    "emailed",
+    "shared",
+    "asked",
+    "sent",
+    "wants",
+    "attached",
+    "forwarded",
+    "mentioned",
+    "recommended",
+    "requested",
+    "suggested",
+];
+
 impl Roles<'_> {
     /// The values that a token stands for.
     pub(super) fn values(&self, token: &Token<'_>) -> Vec<Value> {
@@ -47,7 +62,7 @@ impl Roles<'_> {
             || self.lexer.tokens.iter().skip(at + 1).take(6).take_while(|token| !matches!(token.item, Item::Stop));
         let helps = |token: &&Token<'_>| {
             !token.is_word() && token.word != ","
-                || token.is(Part::Copula) && !token.is(Part::Preposition)
+                || token.is(Part::Copula) && !token.is(Part::Preposition) && !matches!(&*token.word, "says" | "said")
                 || matches!(
                     &*token.word,
                     "to" | "just"
@@ -69,12 +84,8 @@ impl Roles<'_> {
         // In "…Ann and email Bob" the verb is the agent's.
         let joined = after().take_while(helps).last().is_some_and(|last| last.word == "and");
         let speaks = after().find(|token| !helps(token)).filter(|_| !joined).is_some_and(|verb| {
-            verb.is(Part::Says)
-                || (verb.is_word() && verb.word.ends_with("ed") && verb.word.len() > 4)
-                || !verb.is(Part::Noun)
-                    && ["emailed", "shared", "asked", "sent", "wants"]
-                        .iter()
-                        .any(|says| super::lexicon::is_slip(&verb.word, says))
+            verb.is(Part::Says) && !(verb.word == "write" && self.lexer.word(at + 1) == "needs")
+                || !verb.is(Part::Noun) && SAYS.iter().any(|says| super::lexicon::is_slip(&verb.word, says))
         });
         let owns_writing = token.possessive && after().take(4).any(|token| token.is(Part::Writing));
         let answered = matches!(
@@ -187,9 +198,14 @@ impl Roles<'_> {
             // "Her email" is her address in "find her email", and her message in "in her email".
             let read = matches!(&*lead.word, "in" | "to" | "see" | "read" | "from" | "check" | "per");
             match &*pronoun.word {
-                "he" | "she" => next.is(Part::Says),
+                // In "tell Ann that she needs…" these are the user's words to her.
+                "he" | "she" => {
+                    next.is(Part::Says) && !(next.word == "needs" && (lead.word == "that" || lead.is_person()))
+                }
                 "his" | "her" | "their" => {
-                    next.is(Part::Writing) && !next.is(Part::Compound) && (!next.is(Part::Contact) || read)
+                    next.is(Part::Writing)
+                        && !next.is(Part::Compound)
+                        && (!next.is(Part::Contact) || read || self.lexer.word(at + 3) == "says")
                         || matches!(&*next.word, "invoice" | "request")
                 }
                 _ => false,

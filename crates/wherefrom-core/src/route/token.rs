@@ -140,6 +140,14 @@ impl<'a> Lexer<'a> {
         let written = self.slice(range.clone());
         let mut word = value::folded(written).replace('’', "'");
         let lexicon = &self.policy.lexicon;
+        // With a capital it may be a name.
+        let item = match lexicon.spelling(written).filter(|_| !matches!(item, Item::Quote(_) | Item::Contact(_))) {
+            Some(meant) => {
+                word = meant.into();
+                Item::Word
+            }
+            None => item,
+        };
         let named = matches!(item, Item::Word | Item::Contact(_));
         let possessive = named && word.ends_with("'s") && !lexicon.knows(&word);
         word.truncate(word.len() - if possessive { 2 } else { 0 });
@@ -224,6 +232,11 @@ impl<'a> Lexer<'a> {
             let word = leading_word(rest);
             if !word.is_empty() {
                 at = self.take_word(at, word, rest);
+                continue;
+            }
+            // An option's dashes are no pause.
+            if rest.starts_with("--force") {
+                at += 2;
                 continue;
             }
             let span = at..at + first.len_utf8();
