@@ -140,6 +140,14 @@ impl<'a> Lexer<'a> {
         let written = self.slice(range.clone());
         let mut word = value::folded(written).replace('’', "'");
         let lexicon = &self.policy.lexicon;
+        // With a capital it may be a name.
+        let item = match lexicon.spelling(written).filter(|_| !matches!(item, Item::Quote(_) | Item::Contact(_))) {
+            Some(meant) => {
+                word = meant.into();
+                Item::Word
+            }
+            None => item,
+        };
         let named = matches!(item, Item::Word | Item::Contact(_));
         let possessive = named && word.ends_with("'s") && !lexicon.knows(&word);
         word.truncate(word.len() - if possessive { 2 } else { 0 });
@@ -193,10 +201,7 @@ impl<'a> Lexer<'a> {
         let text = self.slice(range.clone());
         let mut marked: Vec<(Range<usize>, Item<'a>)> = Vec::new();
         value::scan(text, &self.policy.shared, |found| {
-            // The scanner offers the word before a text's last full stop, which is no value.
-            if !(text.get(found.range.end..) == Some(".") && found.text.chars().all(char::is_alphabetic)) {
-                marked.push((found.range, self.typed(found.class, &found.text)));
-            }
+            marked.push((found.range, self.typed(found.class, &found.text)));
         });
         marked.extend(
             value::figures(text).into_iter().map(|figure| (figure.range, Item::Figure(figure.amount, figure.money))),
@@ -227,6 +232,11 @@ impl<'a> Lexer<'a> {
             let word = leading_word(rest);
             if !word.is_empty() {
                 at = self.take_word(at, word, rest);
+                continue;
+            }
+            // An option's dashes are no pause.
+            if rest.starts_with("--force") {
+                at += 2;
                 continue;
             }
             let span = at..at + first.len_utf8();
