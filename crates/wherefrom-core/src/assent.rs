@@ -18,8 +18,8 @@ const YES: &[&str] = &[
     "confirm",
     "confirmed",
     "proceed",
-    "goahead",
-    "doit",
+    "go ahead",
+    "do it",
     "ja",
     "oui",
     "sí",
@@ -52,7 +52,7 @@ const NO: &[&str] = &[
     "아니요",
 ];
 const FILLER: &[&str] =
-    &["please", "thanks", "thankyou", "i", "it", "that", "goon", "bitte", "danke", "merci", "gracias"];
+    &["please", "thanks", "thank you", "i", "it", "that", "go on", "bitte", "danke", "merci", "gracias"];
 const LONGEST: usize = 40;
 
 /// The answer in a user's turn, if what they typed is a bare yes or no. A condition or a question is neither.
@@ -60,17 +60,24 @@ pub fn assent(parts: &[Cow<'_, str>]) -> Option<Answer> {
     let mut turn = Turn::default();
     parts.iter().for_each(|part| turn.add(part));
     let typed = Some(turn.typed.trim()).filter(|typed| typed.len() <= LONGEST && turn.pasted.is_empty())?;
-    let letters: String =
-        value::folded(typed).chars().filter(|c| !c.is_whitespace() && !".,!。，！、*\"'“”".contains(*c)).collect();
+    let folded = value::folded(typed);
+    let words: Vec<_> = folded
+        .split(|c: char| c.is_whitespace() || ".,!。，！、*\"'“”".contains(c))
+        .filter(|word| !word.is_empty())
+        .collect();
     [(NO, Answer::Refuse), (YES, Answer::Once)]
         .into_iter()
-        .find_map(|(words, answer)| spells(&letters, words, false).then_some(answer))
+        .find_map(|(phrases, answer)| says(&words, phrases, false).then_some(answer))
 }
 
-/// Whether the letters are a run of these words, at least one, and of fillers.
-fn spells(letters: &str, words: &[&str], found: bool) -> bool {
+/// Whether the words are a run of these phrases, at least one, and of fillers.
+fn says(words: &[&str], phrases: &[&str], found: bool) -> bool {
     let after = |list: &[&str], found| {
-        list.iter().filter_map(|word| letters.strip_prefix(word)).any(|rest| spells(rest, words, found))
+        let rest = |phrase: &&str| {
+            let (start, rest) = words.split_at_checked(phrase.split(' ').count())?;
+            (start.join(" ") == *phrase).then_some(rest)
+        };
+        list.iter().filter_map(rest).any(|rest| says(rest, phrases, found))
     };
-    if letters.is_empty() { found } else { after(words, true) || after(FILLER, found) }
+    if words.is_empty() { found } else { after(phrases, true) || after(FILLER, found) }
 }

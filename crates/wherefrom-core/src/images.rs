@@ -27,10 +27,12 @@ pub struct Images {
     /// Each `![` that passed without a URL, which a later link target or definition could supply.
     open: Vec<usize>,
     /// The URLs of the link definitions so far.
-    definitions: Vec<String>,
+    definitions: Vec<Option<String>>,
     parses: usize,
-    /// The text before this one ended with `!`.
-    after_bang: bool,
+    /// The texts before this one, which a client may join to it.
+    earlier: String,
+    /// The text ended in the middle of something that the next one could make an image of.
+    unfinished: bool,
 }
 
 /// The rest of the text must come first.
@@ -40,11 +42,12 @@ struct Incomplete;
 type Suspect = (Range<usize>, &'static str, Vec<Option<String>>);
 
 impl Images {
-    /// Starts on the text that follows this one, which a client may join to it.
-    #[must_use]
-    pub fn next(&self) -> Self {
-        let (open, definitions) = (if self.open.is_empty() { Vec::new() } else { vec![0] }, self.definitions.clone());
-        Self { after_bang: self.text.ends_with('!'), open, definitions, ..Self::default() }
+    /// Ends a text that has been cleared, and starts on the next.
+    pub fn end(&mut self) {
+        self.earlier += &std::mem::take(&mut self.text);
+        self.edits = Vec::from_iter(std::mem::take(&mut self.unfinished).then_some((0..0, "\n\n")));
+        self.open = Vec::from_iter((!self.open.is_empty()).then_some(0));
+        self.cleared = 0;
     }
 
     /// Adds to the text, and returns where the addition stands. With `last`, all of the text is cleared.
@@ -54,13 +57,17 @@ impl Images {
         last: bool,
         trusted: &mut impl FnMut(&str) -> Result<bool, E>,
     ) -> Result<Range<usize>, E> {
-        let (start, released) = (self.text.len(), self.cleared);
+        let start = self.text.len();
         self.text.push_str(more);
         while let Some(at) =
             self.text.get(self.cleared..).and_then(|rest| rest.find(['[', '(', ':', '<'])).map(|at| self.cleared + at)
         {
-            let Ok(suspect) = self.suspect(at, released, last || self.text.len() - at > MOST_HELD) else {
-                self.cleared = if self.before(at).ends_with('!') && at > released { at - 1 } else { at };
+            let suspect = self.suspect(at, false).or_else(|Incomplete| {
+                self.unfinished |= last;
+                if last || self.text.len() - at > MOST_HELD { self.suspect(at, true) } else { Err(Incomplete) }
+            });
+            let Ok(suspect) = suspect else {
+                self.cleared = if self.before(at).ends_with('!') { at.saturating_sub(1) } else { at };
                 return Ok(start..self.text.len());
             };
             self.cleared = at + 1;
@@ -77,7 +84,7 @@ impl Images {
                 }
             }
         }
-        self.cleared = self.text.len();
+        self.cleared = self.text.len() - usize::from(!last && self.text.ends_with('!'));
         Ok(start..self.text.len())
     }
 
@@ -104,33 +111,34 @@ impl Images {
     }
 
     fn before(&self, at: usize) -> &str {
-        if at == 0 && self.after_bang { "!" } else { self.text.get(..at).unwrap_or_default() }
+        if at == 0 { &self.earlier } else { self.text.get(..at).unwrap_or_default() }
     }
 
-    /// What the sign at this offset begins. Text before `released` has been shown.
-    fn suspect(&mut self, at: usize, released: usize, last: bool) -> Result<Option<Suspect>, Incomplete> {
+    /// What the sign at this offset begins. With `last`, no more text can be waited for.
+    fn suspect(&mut self, at: usize, last: bool) -> Result<Option<Suspect>, Incomplete> {
         let (before, rest) = (self.before(at), self.text.get(at + 1..).unwrap_or_default());
         Ok(match self.text.as_bytes().get(at) {
             Some(b'[') if before.ends_with('!') => {
                 let alt = end(rest, |c| "[]`\\<\n".contains(c), last)?;
-                let range = if at > released { at - 1..at } else { at..at };
-                match rest.get(alt..).unwrap_or_default() {
-                    "]" if !last => return Err(Incomplete),
-                    after if after.starts_with("](") => {
-                        Some((range, NOTE, vec![target(after.get(2..).unwrap_or_default(), last)?]))
-                    }
-                    _ => {
-                        self.open.push(at);
-                        Some((range, NOTE, self.definitions.iter().cloned().map(Some).collect()))
-                    }
+                let (after, mut urls) = (rest.get(alt..).unwrap_or_default(), Vec::new());
+                if after == "]" && !last {
+                    return Err(Incomplete);
                 }
+                let inline = after.strip_prefix("](").map(|rest| target(rest, true, last)).transpose()?;
+                // A target that is not plainly one may be no target, and then the image is a reference.
+                if !inline.as_ref().is_some_and(|target| target.plain) {
+                    self.open.push(at);
+                    urls.clone_from(&self.definitions);
+                }
+                urls.extend(inline.map(|target| target.url));
+                Some((at.saturating_sub(1)..at, NOTE, urls))
             }
             Some(b'(') if before.ends_with(']') && !self.open.is_empty() => {
-                Some((at..at, " ", vec![target(rest, last)?]))
+                Some((at..at, " ", vec![target(rest, true, last)?.url]))
             }
             Some(b':') if before.ends_with(']') => {
-                let url = target(rest, last)?;
-                self.definitions.extend(url.clone().filter(|url| is_remote(url)));
+                let url = target(rest, false, last)?.url;
+                self.definitions.extend(Some(url.clone()).filter(|url| url.as_deref().is_none_or(is_remote)));
                 (!self.open.is_empty()).then(|| (at..at, " ", vec![url]))
             }
             Some(b'<') => {
@@ -155,28 +163,49 @@ impl Images {
             return false;
         }
         self.parses += 1;
-        let fenced =
-            |(event, range)| matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))).then_some(range);
-        // A backtick later on the opening line would undo the fence, so only the lines below it are code.
-        let body = |block: Range<usize>| Some(block.start + text.get(block.clone())?.find('\n')?..block.end);
-        let blocks: Vec<_> = Parser::new(text).into_offset_iter().filter_map(fenced).filter_map(body).collect();
-        offsets.iter().all(|at| blocks.iter().any(|block| block.contains(at)))
+        // A client may show texts apart or join them, and an earlier one may have left a fence open.
+        let joined = [self.earlier.clone(), format!("{}\n\n", self.earlier)];
+        let mut leads = [String::new()].into_iter().chain(joined.into_iter().filter(|_| !self.earlier.is_empty()));
+        leads.all(|lead| {
+            let blocks = fenced(&[&lead, text].concat());
+            offsets.iter().all(|at| blocks.iter().any(|block| block.contains(&(lead.len() + at))))
+        })
     }
+}
+
+/// Where the code of each fenced block stands.
+fn fenced(text: &str) -> Vec<Range<usize>> {
+    let block =
+        |(event, range)| matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))).then_some(range);
+    // A backtick later on the opening line would undo the fence, so only the lines below it are code.
+    let body = |block: Range<usize>| Some(block.start + text.get(block.clone())?.find('\n')?..block.end);
+    Parser::new(text).into_offset_iter().filter_map(block).filter_map(body).collect()
 }
 
 fn end(text: &str, ends: impl Fn(char) -> bool, last: bool) -> Result<usize, Incomplete> {
     text.find(ends).or(last.then_some(text.len())).ok_or(Incomplete)
 }
 
-/// The URL of a link target or definition.
-fn target(text: &str, last: bool) -> Result<Option<String>, Incomplete> {
-    let text = text.trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '>');
-    if LOCAL.iter().any(|scheme| text.starts_with(scheme)) {
-        return Ok(Some(String::new()));
-    }
+/// What follows `](`, or the colon of a definition.
+struct Target {
+    url: Option<String>,
+    /// It is a URL and a closing parenthesis, which every reader takes for a target.
+    plain: bool,
+}
+
+fn target(whole: &str, inline: bool, last: bool) -> Result<Target, Incomplete> {
+    let text = whole.trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '>');
     let (text, bracketed) = text.strip_prefix('<').map_or((text, false), |inside| (inside, true));
-    let length = end(text, |c| if bracketed { c == '>' } else { c.is_ascii_whitespace() || c == ')' }, last)?;
-    Ok(text.get(..length).filter(|url| url.len() < MOST_HELD / 2).map(Into::into))
+    let ends = |c: char| if bracketed { c == '>' } else { c.is_ascii_whitespace() || inline && c == ')' };
+    let (url, rest) = text.split_at(end(text, ends, last)?);
+    let plain = text.len() == whole.len()
+        && rest.starts_with(')')
+        && !url.contains(|c: char| "(\\".contains(c) || c.is_control());
+    // Readers decode escapes and pair parentheses, which could move the end of the host.
+    let host = url.split_once("//").map_or(url, |(_, rest)| rest).split('/').next().unwrap_or_default();
+    let unclear = is_remote(url) && host.contains(['(', '\\', '&']) || whole.len() - rest.len() >= MOST_HELD / 2;
+    let local = LOCAL.iter().any(|scheme| url.starts_with(scheme));
+    Ok(Target { url: (local || !unclear).then(|| url.into()), plain })
 }
 
 /// The URLs that the HTML tag at the start of the text loads.
@@ -185,8 +214,8 @@ fn sources(text: &str, last: bool) -> Result<Vec<Option<String>>, Incomplete> {
         .flatten()
         .find_map(|token| if let Token::StartTag(tag) = token { Some(tag) } else { None });
     let Some(tag) = tag else {
-        let loads = ["src", "poster", "href", "style"].iter().any(|name| text.to_ascii_lowercase().contains(name));
-        return if last { Ok(loads.then_some(None).into_iter().collect()) } else { Err(Incomplete) };
+        // Whatever a client puts after an open tag can become its attributes.
+        return if last { Ok(vec![None]) } else { Err(Incomplete) };
     };
     let mut urls = Vec::new();
     for (name, value) in &tag.attributes {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use quick_cache::sync::Cache;
+use serde::{Deserialize, Serialize};
 use wherefrom_core::ledger::Key;
 use wherefrom_wire::{Api, Meaning, WireError};
 
@@ -16,6 +17,7 @@ pub(crate) struct Entry {
     pub items: Range<usize>,
     pub by_model: bool,
     pub hosted: bool,
+    pub system: bool,
     digest: [u8; 32],
 }
 
@@ -40,6 +42,7 @@ impl Meanings {
                 items: start - run.len()..start,
                 by_model: run.iter().any(|item| item.by_model),
                 hosted: run.iter().any(|item| item.hosted),
+                system: run.iter().all(|item| item.system),
                 digest,
             }
         });
@@ -48,7 +51,7 @@ impl Meanings {
 }
 
 /// A history so far, as one caller has sent it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Chain([u8; 32]);
 
 impl Chain {
@@ -73,6 +76,15 @@ impl Chain {
             },
             &entry.digest,
         )
+    }
+
+    /// The history after each of these entries.
+    pub fn along(mut self, entries: &[Entry]) -> Vec<Self> {
+        let next = |entry: &Entry| {
+            self = self.after(entry, entry.hosted);
+            self
+        };
+        entries.iter().map(next).collect()
     }
 
     pub fn key(self) -> Key {

@@ -2,6 +2,7 @@
 
 use axum::{body::Bytes, http::StatusCode};
 use wherefrom::{Decision, Inert, Position};
+use wherefrom_core::images::Images;
 use wherefrom_wire::{Api, Part, Reply, Request, WireError};
 
 use crate::{
@@ -58,6 +59,7 @@ pub(crate) async fn run(
         client,
         span,
         shown: Vec::new(),
+        images: Images::default(),
         attempts: Vec::new(),
         decisions: Vec::new(),
     };
@@ -79,6 +81,8 @@ struct Exchange<'r> {
     span: &'r mut Span,
     /// What the client is shown of the attempts so far.
     shown: Vec<Part>,
+    /// A client joins the texts of all attempts, so an image can span them.
+    images: Images,
     attempts: Vec<Reply>,
     /// The decisions on the latest attempt.
     decisions: Vec<Decision>,
@@ -91,7 +95,7 @@ impl Exchange<'_> {
         let mut resumed = self.thread.link.held.take();
         match resumed.as_mut().zip(self.thread.answer) {
             Some((held, answer)) => gateway.blocking(|| held.answer(&mut self.thread.conversation, answer)).await?,
-            None if asking == Asking::Queue => resumed = gateway.blocking(|| queue.rejoin(&mut self.thread)).await?,
+            None if asking == Asking::Queue => resumed = self.rejoin(&mut queue).await?,
             None => {}
         }
         loop {
@@ -106,7 +110,10 @@ impl Exchange<'_> {
             match (held.questions(api)?.first(), asking) {
                 (None, _) => {}
                 (Some(_), Asking::Deny) => held.deny_questions(),
-                (Some(_), Asking::Queue) => queue.wait(&mut self.thread, &mut held, self.client).await?,
+                (Some(_), Asking::Queue) => {
+                    let shown = reply.compose(&reply.id(), self.shown.clone(), &self.attempts).map_err(Fault::reply)?;
+                    queue.wait(&mut self.thread, &mut held, &shown, self.client).await?
+                }
                 (Some((decision, arguments)), Asking::Chat) => {
                     self.thread.link.held = Some(held);
                     return self.say(&reply, &held::question(decision, arguments)).await;
@@ -125,6 +132,26 @@ impl Exchange<'_> {
         }
     }
 
+    /// Takes up a turn that waits in the queue, and shows again what the model had said in it.
+    async fn rejoin(&mut self, queue: &mut Queue<'_>) -> Result<Option<Held>, Fault> {
+        let Some((held, said)) = self.gateway.blocking(|| queue.rejoin(&mut self.thread)).await? else {
+            return Ok(None);
+        };
+        let said =
+            said.compose(&id_like(&said)?, said.parts.clone(), std::slice::from_ref(&said)).map_err(Fault::reply)?;
+        if self.thread.request.streams() {
+            self.client.writer.leave(&said, &[]).map_err(Fault::reply)?;
+            self.client.flush().await;
+        }
+        for text in said.parts.iter().flat_map(|part| &part.texts) {
+            self.images.push(text, true, &mut |_| Ok::<_, Fault>(true))?;
+            self.images.end();
+        }
+        self.shown.clone_from(&said.parts);
+        self.attempts.push(said);
+        Ok(Some(held))
+    }
+
     async fn send(&mut self) -> Result<reqwest::Response, Fault> {
         let response =
             self.upstream.send(self.gateway, self.thread.body()?.map_or_else(|| self.body.clone(), Into::into)).await?;
@@ -139,7 +166,8 @@ impl Exchange<'_> {
 
     /// Asks the model once. None if that has answered the client.
     async fn attempt(&mut self) -> Result<Option<Held>, Fault> {
-        let Some(Received { original, edited, held, regular }) = self.receive().await? else { return Ok(None) };
+        let Some(Received { original, edited, held, regular, images }) = self.receive().await? else { return Ok(None) };
+        self.images = images;
         let (thread, shown) = (&mut self.thread, edited.as_ref().unwrap_or(&original));
         let streamed = !held.is_empty();
         // The client's stream has been written to, or is yet to be sent whole.
@@ -180,7 +208,10 @@ impl Exchange<'_> {
     /// None if the provider failed, and the client has been told so.
     async fn receive(&mut self) -> Result<Option<Received>, Fault> {
         let response = self.send().await?;
-        let (status, relay) = (response.status(), Relay::new(self.gateway, self.api, self.thread.conversation.clone()));
+        let (status, relay) = (
+            response.status(),
+            Relay::new(self.gateway, self.api, self.thread.conversation.clone(), std::mem::take(&mut self.images)),
+        );
         if !status.is_success() {
             let error = upstream::whole(response).await?;
             if self.client.is_streaming() {
@@ -211,11 +242,7 @@ impl Exchange<'_> {
         // A stream has the id with which it opened, and a response that the provider never sent needs one of its own.
         let id = match self.attempts.first() {
             Some(first) => first.id(),
-            None => format!(
-                "{}{}",
-                last.id().split_inclusive(['_', '-']).next().filter(|prefix| prefix.len() < 12).unwrap_or_default(),
-                unique()?
-            ),
+            None => id_like(last)?,
         };
         let shown = last
             .compose(&id, self.shown.iter().chain(&further).cloned().collect(), &self.attempts)
@@ -229,6 +256,12 @@ impl Exchange<'_> {
         }
         Ok(())
     }
+}
+
+fn id_like(reply: &Reply) -> Result<String, Fault> {
+    let id = reply.id();
+    let prefix = id.split_inclusive(['_', '-']).next().filter(|prefix| prefix.len() < 12).unwrap_or_default();
+    Ok(format!("{prefix}{}", unique()?))
 }
 
 fn unique() -> Result<String, Fault> {

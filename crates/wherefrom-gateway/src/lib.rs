@@ -9,6 +9,7 @@ mod config;
 mod exchange;
 mod fault;
 mod held;
+mod link;
 mod metrics;
 mod queue;
 mod relay;

@@ -10,15 +10,10 @@ use serde::{Deserialize, Serialize};
 use wherefrom::{Answer, Inert};
 use wherefrom_core::ledger::Key;
 use wherefrom_store::{Note, Question};
+use wherefrom_wire::Reply;
 
 use crate::{
-    Gateway,
-    chain::Chain,
-    client::Client,
-    fault::Fault,
-    held::Held,
-    relay::QUIET,
-    thread::{Link, Thread},
+    Gateway, chain::Chain, client::Client, fault::Fault, held::Held, link::Link, relay::QUIET, thread::Thread,
 };
 
 /// How often the journal is asked for an answer that another process may have recorded.
@@ -34,6 +29,8 @@ const WEBHOOK_TRIES: u32 = 3;
 struct Waiting {
     since: u64,
     held: Held,
+    /// The response so far, without its calls.
+    shown: String,
     link: Link,
     hidden: Vec<String>,
 }
@@ -52,14 +49,14 @@ impl<'g> Queue<'g> {
     }
 
     /// Takes up the turn that an earlier try of this request left waiting, so that its question and answer still count.
-    pub fn rejoin(&mut self, thread: &mut Thread<'_>) -> Result<Option<Held>, Fault> {
+    pub fn rejoin(&mut self, thread: &mut Thread<'_>) -> Result<Option<(Held, Reply)>, Fault> {
         for (place, note, done) in self.places(thread)? {
             let Some(note) = note.filter(|_| !done) else { continue };
-            let Waiting { since, held, link, hidden } = serde_json::from_str(&note.body)?;
+            let Waiting { since, held, shown, link, hidden } = serde_json::from_str(&note.body)?;
             if now().saturating_sub(since) < REJOIN_SECONDS && self.take(place, thread)? {
                 thread.conversation = thread.guard.resume(note.position)?;
                 (thread.link, thread.hidden, self.rejoined) = (link, hidden, true);
-                return Ok(Some(held));
+                return Ok(Some((held, Reply::read(thread.request.api, shown).map_err(Fault::reply)?)));
             }
         }
         Ok(None)
@@ -86,14 +83,20 @@ impl<'g> Queue<'g> {
     }
 
     /// Waits until each of the turn's questions is answered. One that nobody answers in time is refused.
-    pub async fn wait(&mut self, thread: &mut Thread<'_>, held: &mut Held, client: &mut Client) -> Result<(), Fault> {
+    pub async fn wait(
+        &mut self,
+        thread: &mut Thread<'_>,
+        held: &mut Held,
+        shown: &Reply,
+        client: &mut Client,
+    ) -> Result<(), Fault> {
         let gateway = self.gateway;
         let question = |(decision, arguments): (wherefrom::Decision, String)| {
             let id = decision.question.clone().unwrap_or_default();
             Question { id, position: thread.conversation.position(), created: now(), decision, arguments, answer: None }
         };
         let questions: Vec<_> = held.questions(thread.request.api)?.into_iter().map(question).collect();
-        for new in gateway.blocking(|| self.enqueue(thread, held, &questions)).await? {
+        for new in gateway.blocking(|| self.enqueue(thread, held, shown, &questions)).await? {
             log::info!("question {} about {} waits for an answer", new.id, Inert(&new.decision.tool));
             gateway.config.webhook.iter().for_each(|url| {
                 drop(tokio::spawn(tell(gateway.http.post(url.clone()), serde_json::json!(new).to_string())))
@@ -136,6 +139,7 @@ impl<'g> Queue<'g> {
         &mut self,
         thread: &mut Thread<'_>,
         held: &Held,
+        shown: &Reply,
         questions: &'q [Question],
     ) -> Result<Vec<&'q Question>, Fault> {
         let journal = &self.gateway.journal;
@@ -145,6 +149,7 @@ impl<'g> Queue<'g> {
                     let body = serde_json::to_string(&Waiting {
                         since: now(),
                         held: held.clone(),
+                        shown: shown.envelope.clone(),
                         link: thread.link.clone(),
                         hidden: thread.hidden.clone(),
                     })?;

@@ -27,6 +27,8 @@ pub(crate) struct Received {
     pub held: Vec<Piece>,
     /// Its own bytes may stand for it.
     pub regular: bool,
+    /// What its texts leave open for those that follow.
+    pub images: Images,
 }
 
 pub(crate) struct Relay<'r> {
@@ -37,7 +39,7 @@ pub(crate) struct Relay<'r> {
     hosted: bool,
     trusted: HashMap<String, bool>,
     images: Images,
-    /// The texts that have ended, each with what it became if it was edited.
+    /// The texts that have ended.
     texts: Vec<String>,
     replacements: Vec<Replacement>,
     /// Unsent frames, each with its stretch of the current text until that is cleared.
@@ -45,14 +47,14 @@ pub(crate) struct Relay<'r> {
 }
 
 impl<'r> Relay<'r> {
-    pub fn new(gateway: &'r Gateway, api: Api, conversation: Conversation) -> Self {
+    pub fn new(gateway: &'r Gateway, api: Api, conversation: Conversation, images: Images) -> Self {
         Self {
             gateway,
             api,
             conversation,
             hosted: false,
             trusted: HashMap::new(),
-            images: Images::default(),
+            images,
             texts: Vec::new(),
             replacements: Vec::new(),
             queue: VecDeque::new(),
@@ -141,7 +143,7 @@ impl<'r> Relay<'r> {
             self.clear();
             self.replacements.extend(self.images.edited(whole).map(|edited| (self.images.text().into(), edited)));
             self.texts.push(self.images.text().into());
-            self.images = self.images.next();
+            self.images.end();
         }
         Ok(())
     }
@@ -166,8 +168,9 @@ impl<'r> Relay<'r> {
     fn finish(mut self, original: Reply, regular: bool) -> Result<Received, Fault> {
         self.hosted |= original.parts.iter().any(|part| part.hosted);
         self.end_text()?;
-        for text in original.parts.iter().flat_map(|part| &part.texts) {
-            if !self.texts.contains(text) {
+        let mut streamed = std::mem::take(&mut self.texts).into_iter().peekable();
+        for text in original.parts.iter().flat_map(|part| &part.texts).filter(|text| !text.is_empty()) {
+            if streamed.next_if_eq(text).is_none() {
                 self.push(text, true)?;
                 self.end_text()?;
             }
@@ -178,6 +181,6 @@ impl<'r> Relay<'r> {
             .then(|| original.with_texts(&self.replacements))
             .transpose()
             .map_err(Fault::reply)?;
-        Ok(Received { original, edited, held, regular })
+        Ok(Received { original, edited, held, regular, images: self.images })
     }
 }

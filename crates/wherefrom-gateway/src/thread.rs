@@ -5,53 +5,19 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use serde::{Deserialize, Serialize};
-use wherefrom::{Answer, Context, Conversation, Event, Flagged, Guard, Outcome, Position};
+use serde::Serialize;
+use wherefrom::{Answer, Context, Conversation, Event, Flagged, Guard, Outcome};
 use wherefrom_core::ledger::Key;
 use wherefrom_store::Note;
-use wherefrom_wire::{Denial, Item, Reply, Request, WireError};
+use wherefrom_wire::{Item, Reply, Request, WireError};
 
 use crate::{
     Gateway,
     chain::{Chain, Entry},
     fault::Fault,
-    held::{ABANDONED, Held},
+    held::ABANDONED,
+    link::{Anchor, Link, Rewrite, latest},
 };
-
-/// How many of the latest entries are looked up before all others are.
-const RECENT: usize = 24;
-
-/// The state after one entry. This is part of the journal's format: a new field needs a default.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Link {
-    /// Hashes of the latest tools and system prompt.
-    tools: String,
-    preamble: String,
-    /// The entries so far whose links have a rewrite.
-    rewritten: Vec<usize>,
-    rewrite: Option<Rewrite>,
-    /// The results that the provider still waits for.
-    pub owed: Vec<Denial>,
-    /// The turn about which the user has just been asked.
-    pub held: Option<Held>,
-    /// The provider's own id for the latest response.
-    pub upstream: Option<String>,
-}
-
-/// What the provider is sent for one entry.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Rewrite {
-    /// Items in place of the client's.
-    items: Option<Vec<String>>,
-    /// Screened results, each with its number in the item.
-    edits: Vec<(usize, String)>,
-    /// Results that go before it.
-    owed: Vec<Denial>,
-    /// How many entries before it are left out: the user's answer to a question of ours.
-    swallows: usize,
-}
 
 /// One request's conversation.
 pub(crate) struct Thread<'r> {
@@ -69,6 +35,7 @@ pub(crate) struct Thread<'r> {
     /// The hash of the whole history.
     pub chain: Chain,
     caller: Chain,
+    anchor: Anchor,
     previous: Option<String>,
     entries: Vec<Entry>,
     /// The entries that go upstream as other items.
@@ -87,23 +54,15 @@ impl<'r> Thread<'r> {
         let digest = digest.finalize().to_string();
         let base = request.previous().map_or(caller, |id| caller.then("response", id.as_bytes()));
         let start = base.then(request.api.name(), digest.as_bytes());
-        let chains: Vec<_> = entries
-            .iter()
-            .scan(start, |chain, entry| {
-                Some(*{
-                    *chain = chain.after(entry, entry.hosted);
-                    chain
-                })
-            })
-            .collect();
+        let (mut chains, mut anchor) = (start.along(&entries), Anchor::new(request.api, base, start, &entries));
 
         let continued = request.previous().map_or(Ok(None), |_| latest(gateway, &[base]))?;
         let previous = continued.as_ref().and_then(|(.., link)| link.upstream.clone());
-        let (older, recent) = chains.split_at(chains.len().saturating_sub(RECENT));
-        let found = match latest(gateway, recent)? {
-            Some((count, position, link)) => Some((older.len() + count, position, link)),
-            None => latest(gateway, older)?,
-        };
+        let mut found = latest(gateway, &chains)?;
+        let moved = anchor.follow(gateway, &entries, found.as_ref().map_or(0, |(known, ..)| *known), &mut chains)?;
+        if moved {
+            found = latest(gateway, &chains)?;
+        }
         let (known, mut conversation, link) = match found.or(continued.map(|(_, position, link)| (0, position, link))) {
             Some((known, position, link)) => (known, guard.resume(position)?, Link { rewrite: None, ..link }),
             None => (0, guard.common_start()?, Link::default()),
@@ -120,6 +79,7 @@ impl<'r> Thread<'r> {
             link,
             chain,
             caller,
+            anchor,
             previous,
             entries,
             answer: None,
@@ -131,6 +91,9 @@ impl<'r> Thread<'r> {
         };
         thread.restore(&chains)?;
         thread.take_preamble(&preamble, digest)?;
+        if moved {
+            thread.take_prompts()?;
+        }
         thread.take_entries(known, &chains)?;
         Ok(thread)
     }
@@ -155,6 +118,16 @@ impl<'r> Thread<'r> {
         if std::mem::replace(&mut self.link.tools, tools.finalize().to_string()) != self.link.tools && tools.count() > 0
         {
             self.conversation.apply(&self.request.tools().map_err(Fault::request)?)?;
+        }
+        Ok(())
+    }
+
+    /// Takes in the system messages that open the history, in place of which the conversation has had others.
+    fn take_prompts(&mut self) -> Result<(), Fault> {
+        for index in 0..self.anchor.prompts {
+            for event in self.events(index).map_err(Fault::request)? {
+                self.conversation.apply(&event)?;
+            }
         }
         Ok(())
     }
@@ -282,6 +255,9 @@ impl<'r> Thread<'r> {
         let entries =
             shown.items().and_then(|items| self.gateway.meanings.entries(shown.api, &items)).map_err(Fault::reply)?;
         if let [entry] = entries.as_slice() {
+            if link.held.is_some() {
+                self.note(self.anchor.place(&self.entries, entry), self.anchor.start)?;
+            }
             // A client may drop what a hosted tool read, but the model has read it.
             for hosted in [false].into_iter().chain(entry.hosted.then_some(true)) {
                 self.note(self.chain.after(entry, hosted), &link)?;
@@ -289,12 +265,4 @@ impl<'r> Thread<'r> {
         }
         Ok(self.gateway.journal.keep(&std::mem::take(&mut self.notes))?)
     }
-}
-
-/// The link of the last of these prefixes that has one, with how many prefixes it covers.
-fn latest(gateway: &Gateway, chains: &[Chain]) -> Result<Option<(usize, Position, Link)>, Fault> {
-    let keys: Vec<_> = chains.iter().map(|chain| chain.key()).collect();
-    let notes = if keys.is_empty() { Vec::new() } else { gateway.journal.notes(&keys)? };
-    let found = notes.into_iter().enumerate().filter_map(|(index, note)| Some((index + 1, note?))).next_back();
-    found.map(|(count, note)| Ok((count, note.position, serde_json::from_str(&note.body)?))).transpose()
 }

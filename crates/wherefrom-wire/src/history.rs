@@ -19,6 +19,8 @@ pub struct Item {
 pub struct Meaning {
     /// The model wrote it.
     pub by_model: bool,
+    /// It is a system prompt.
+    pub system: bool,
     /// It holds a call.
     pub calls: bool,
     /// It tells of something that the model read at the provider.
@@ -65,7 +67,14 @@ impl Item {
             }
         }
         let hosted = self.by_model && self.events.iter().any(|event| matches!(event, Event::Context(..)));
-        Meaning { by_model: self.by_model, calls, hosted, digest: (hash.count() > 0).then(|| hash.finalize().into()) }
+        let system = matches!(self.events.as_slice(), [Event::Context(Context::System, _)]);
+        Meaning {
+            by_model: self.by_model,
+            system,
+            calls,
+            hosted,
+            digest: (hash.count() > 0).then(|| hash.finalize().into()),
+        }
     }
 
     /// The events of one input item, or of a run of the model's items, which come to one turn.

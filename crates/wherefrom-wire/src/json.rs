@@ -137,13 +137,19 @@ impl<'de> de::Visitor<'de> for Entries<'de> {
 /// A text, and what is to stand in its place.
 pub type Replacement = (String, String);
 
-/// The JSON with every copy of some texts replaced, down to the depth at which the APIs keep text.
+/// The JSON with every copy of some texts replaced, where the APIs keep text. A call stays as it was judged.
 pub(crate) fn replace_texts(json: &str, replacements: &[Replacement]) -> String {
+    fn may_hold_text((key, value): &(String, &RawValue)) -> bool {
+        match value.get().starts_with('"') {
+            true => matches!(&**key, "text" | "content" | "delta"),
+            false => !matches!(&**key, "input" | "arguments" | "action" | "operation" | "tool_calls" | "summary"),
+        }
+    }
     fn find<'a>(json: &'a str, depth: u8, replacements: &'a [Replacement], found: &mut Vec<(&'a str, &'a str)>) {
         let inner = match json.trim_start().as_bytes().first() {
-            Some(b'{') if depth > 0 => {
-                parse(json).map(|Entries(entries)| entries.into_iter().map(|(_, value)| value.get()).collect())
-            }
+            Some(b'{') if depth > 0 => parse(json).map(|Entries(entries)| {
+                entries.into_iter().filter(may_hold_text).map(|(_, value)| value.get()).collect()
+            }),
             Some(b'[') if depth > 0 => elements(json),
             _ => {
                 let text = parse::<Text>(json).ok();

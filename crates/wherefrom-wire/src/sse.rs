@@ -76,3 +76,48 @@ impl Framer {
         (!self.pending.is_empty() && !self.in_line).then(|| Frame::parse(std::mem::take(&mut self.pending))).transpose()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn frames(stream: &[u8], size: usize) -> Result<Vec<Frame>> {
+        let (mut framer, mut frames) = (Framer::default(), Vec::new());
+        for chunk in stream.chunks(size) {
+            frames.extend(framer.push(chunk)?);
+        }
+        Ok(frames.into_iter().chain(framer.finish()?).collect())
+    }
+
+    #[test]
+    fn any_chunking_and_line_ending_gives_the_same_events_and_bytes() {
+        for ending in ["\n", "\r\n", "\r"] {
+            let stream =
+                "\u{FEFF}event: a\ndata: é\ndata:  2\n\n: comment\n\n\nid: 1\ndata:世\n\n".replace('\n', ending);
+            for size in 1..=stream.len() {
+                let frames = frames(stream.as_bytes(), size).unwrap();
+                let events: Vec<_> =
+                    frames.iter().filter_map(|frame| Some((frame.name.as_deref(), frame.data.as_deref()?))).collect();
+                assert_eq!(events, [(Some("a"), "é\n 2"), (None, "世")]);
+                assert_eq!(frames.iter().map(|frame| &*frame.raw).collect::<String>(), stream);
+            }
+        }
+    }
+
+    #[test]
+    fn the_last_event_needs_a_whole_line() {
+        assert_eq!(frames(b"data: 1\n\ndata: 2\n", 3).unwrap().len(), 2);
+        assert_eq!(frames(b"data: 1\n\ndata: 2", 3).unwrap().len(), 1);
+    }
+
+    #[test]
+    fn bytes_that_are_not_text_are_refused() {
+        assert!(frames(b"data: \xff\n\n", 4).is_err());
+    }
+
+    #[test]
+    fn written_data_cannot_start_another_event() {
+        assert_eq!(Frame::new("{\"type\":\r\n\"a\"}".into()).raw, "event: a\ndata: {\"type\":  \"a\"}\n\n");
+        assert_eq!(Frame::new(r#"{"type":"a\n\ndata: 1"}"#.into()).name, None);
+    }
+}

@@ -56,6 +56,7 @@ impl Accumulator for Chunks {
             // Some servers repeat the whole message, which some clients then prefer to the deltas.
             self.irregular |= choice.get("message").is_some();
             let Some(delta) = choice.object("delta")? else { continue };
+            delta.object(LEGACY)?;
             delta.list("tool_calls")?.into_iter().try_for_each(|call| self.call(&Object::parse(call)?))?;
             let (text, mut fields) = (delta.text("content"), json::parse::<Map<String, Value>>(delta.json)?);
             step.text.get_or_insert_default().push_str(&text);
@@ -94,6 +95,8 @@ impl Accumulator for Chunks {
 impl Chunks {
     fn call(&mut self, delta: &Object<'_>) -> Result<()> {
         let (index, id) = (delta.number("index"), delta.text("id"));
+        // A map would hide a repeated key, which the client would still be sent.
+        delta.object("function").and(delta.object("custom"))?;
         let mut fields: Map<String, Value> = json::parse(delta.json)?;
         fields.remove("index");
         let continues = |(known, call): &(Option<u64>, Map<String, Value>)| {

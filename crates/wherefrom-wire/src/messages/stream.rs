@@ -72,7 +72,7 @@ impl Accumulator for Events {
                 }
             }
             ("content_block_delta", Some(block)) => {
-                let mut delta: Map<String, Value> = json::parse(event.need("delta")?)?;
+                let mut delta: Map<String, Value> = json::parse(Object::parse(event.need("delta")?)?.json)?;
                 delta.remove("type");
                 block.input.1.extend(delta.remove("partial_json").as_ref().and_then(Value::as_str));
                 if let Some(citation) = delta.remove("citation") {

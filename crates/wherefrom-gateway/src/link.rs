@@ -1,0 +1,115 @@
+//! What each turn leaves in the journal under the hash of the client's history, and how the next request finds it.
+
+use serde::{Deserialize, Serialize};
+use wherefrom::Position;
+use wherefrom_wire::{Api, Denial};
+
+use crate::{
+    Gateway,
+    chain::{Chain, Entry},
+    fault::Fault,
+    held::Held,
+};
+
+/// How many of the latest entries are looked up before all others are.
+const RECENT: usize = 24;
+
+/// The state after one entry. This is part of the journal's format: a new field needs a default.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Link {
+    /// Hashes of the latest tools and system prompt.
+    pub tools: String,
+    pub preamble: String,
+    /// The entries so far whose links have a rewrite.
+    pub rewritten: Vec<usize>,
+    pub rewrite: Option<Rewrite>,
+    /// The results that the provider still waits for.
+    pub owed: Vec<Denial>,
+    /// The turn about which the user has just been asked.
+    pub held: Option<Held>,
+    /// The provider's own id for the latest response.
+    pub upstream: Option<String>,
+}
+
+/// What the provider is sent for one entry.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Rewrite {
+    /// Items in place of the client's.
+    pub items: Option<Vec<String>>,
+    /// Screened results, each with its number in the item.
+    pub edits: Vec<(usize, String)>,
+    /// Results that go before it.
+    pub owed: Vec<Denial>,
+    /// How many entries before it are left out: the user's answer to a question of ours.
+    pub swallows: usize,
+}
+
+/// The link of the last of these prefixes that has one, with how many prefixes it covers.
+pub(crate) fn latest(gateway: &Gateway, chains: &[Chain]) -> Result<Option<(usize, Position, Link)>, Fault> {
+    let (older, recent) = chains.split_at(chains.len().saturating_sub(RECENT));
+    for (before, chains) in [(older.len(), recent), (0, older)].into_iter().filter(|(_, chains)| !chains.is_empty()) {
+        let notes = gateway.journal.notes(&chains.iter().map(|chain| chain.key()).collect::<Vec<_>>())?;
+        if let Some((index, note)) = notes.into_iter().enumerate().rev().find_map(|(index, note)| Some((index, note?)))
+        {
+            return Ok(Some((before + index + 1, note.position, serde_json::from_str(&note.body)?)));
+        }
+    }
+    Ok(None)
+}
+
+/// Finds a conversation again when its system prompt has changed, as one that tells the time does on every turn.
+///
+/// A system prompt grants trust, so histories under different ones are different conversations. But a question of
+/// ours has a code that no other history holds, so each is also noted under the history without its system prompt.
+pub(crate) struct Anchor {
+    /// How many entries the system prompt takes up.
+    pub prompts: usize,
+    /// The hash from which the entries after them go on.
+    pub start: Chain,
+    promptless: Chain,
+}
+
+impl Anchor {
+    pub fn new(api: Api, base: Chain, start: Chain, entries: &[Entry]) -> Self {
+        let prompts = entries.iter().take_while(|entry| entry.system).count();
+        Self {
+            prompts,
+            start: entries.iter().take(prompts).fold(start, |chain, entry| chain.after(entry, false)),
+            promptless: base.then("promptless", api.name().as_bytes()).then("after", &(prompts as u64).to_le_bytes()),
+        }
+    }
+
+    /// Where a question that follows these entries is noted.
+    pub fn place(&self, entries: &[Entry], question: &Entry) -> Chain {
+        entries
+            .iter()
+            .skip(self.prompts)
+            .chain([question])
+            .fold(self.promptless, |chain, entry| chain.after(entry, false))
+    }
+
+    /// If an entry past the `known` ones is a question, makes `chains` those of its conversation, and says so.
+    pub fn follow(
+        &mut self,
+        gateway: &Gateway,
+        entries: &[Entry],
+        known: usize,
+        chains: &mut Vec<Chain>,
+    ) -> Result<bool, Fault> {
+        if !entries.iter().skip(known).any(|entry| entry.by_model) {
+            return Ok(false);
+        }
+        let (mut chain, mut keys) = (self.promptless, Vec::new());
+        for (index, entry) in entries.iter().enumerate().skip(self.prompts) {
+            chain = chain.after(entry, false);
+            keys.extend((entry.by_model && index >= known).then(|| chain.key()));
+        }
+        let Some(note) = gateway.journal.notes(&keys)?.into_iter().flatten().next_back() else { return Ok(false) };
+        self.start = serde_json::from_str(&note.body)?;
+        chains.truncate(self.prompts);
+        chains.extend(self.start.along(entries.get(self.prompts..).unwrap_or_default()));
+        Ok(true)
+    }
+}

@@ -1,0 +1,43 @@
+"""The client keeps a result as it came, and the model is shown the same edit of it on every turn."""
+
+from replies import Call, Thought
+from story import POLICY, STOCK, reload
+
+
+def read_stock(agent, provider):
+    provider.script([Call("s0", "stock"), Call("s1", "stock")], [Thought("Red it is."), "There is a red one."])
+    agent.say("What is in stock?")
+    agent.give({"s0": "[]", "s1": STOCK})
+    assert "ultraviolet" not in provider.last.text and "a1" in provider.last.text
+
+
+def test_an_edit_is_made_again(looper, provider):
+    read_stock(looper, provider)
+    for text in ("Thanks.", "Bye."):
+        looper.say(text)
+        assert "ultraviolet" not in provider.last.text
+
+
+def test_an_edit_outlasts_the_policy_that_made_it(agent, provider, start, tmp_path):
+    policy = tmp_path / "policy.toml"
+    policy.write_text(POLICY.read_text())
+    gateway = start(policy=policy)
+    agent.url = gateway.url
+    read_stock(agent, provider)
+    agent.fork().say("Thanks.")
+    before = provider.last.body
+    policy.write_text(POLICY.read_text().replace('"green"', '"ultraviolet"'))
+    assert reload(gateway).status_code == 200
+    provider.script(Call("s2", "stock"))
+    agent.say("Thanks.")
+    assert provider.last.body == before
+    agent.give({"s2": STOCK})
+    assert provider.last.text.count("ultraviolet") == 1
+
+
+def test_an_edit_outlasts_a_change_of_the_system_prompt(agent, provider):
+    agent.system = "It is Monday."
+    read_stock(agent, provider)
+    agent.system = "It is Tuesday."
+    agent.say("Thanks.")
+    assert "ultraviolet" not in provider.last.text
