@@ -97,8 +97,9 @@ impl Engine {
             Event::Tools(tools) => ledger.take_tools(tools),
             Event::Request(parts) => {
                 let (_, own) = (ledger.scope(), ledger.without_said(parts, false));
-                ledger.take_request(&own?.into_iter().map(Into::into).collect::<Vec<_>>())?;
+                let failure = ledger.take_request(&own?)?;
                 ledger.note_message("user", || parts.join("\n"));
+                return Ok(failure.map_or(Outcome::Noted, Outcome::RouterFailed));
             }
             Event::Context(Context::System, text) => {
                 let own = ledger.without_said(&[text], true)?.concat();

@@ -1,4 +1,4 @@
-//! What a decision and a result cost through the library. Compare the medians of one run.
+//! What a decision and a result cost through the library, with the screen off. Compare the medians of one run.
 
 #![expect(clippy::unwrap_used, reason = "a benchmark that cannot be set up should stop")]
 
@@ -69,7 +69,7 @@ impl Content {
 }
 
 fn start(journal: Journal, state: &tempfile::TempDir) -> Conversation {
-    let guard = Guard::new(Policy::parse(POLICY).unwrap(), Profile::default()).unwrap();
+    let guard = Guard::new(Policy::parse(POLICY).unwrap(), Profile::default()).unwrap().without_screen();
     let guard = if let Journal::Sqlite = journal { guard.with_state(state).unwrap() } else { guard };
     let mut conversation = guard.conversation().unwrap();
     conversation.request("Read the mails from priya@joinery.example and email the fitter").unwrap();
@@ -102,7 +102,7 @@ fn decide(
     for seed in 0..results {
         let (tool, result) = content.result(2048, seed);
         assert!(conversation.check(&seed.to_string(), tool, "{}").unwrap().is_allowed());
-        conversation.result(&seed.to_string(), &result).unwrap();
+        drop(conversation.result(&seed.to_string(), &result).unwrap());
     }
     let arguments = json!({"to": to, "body": "When can you come?"}).to_string();
     let mut ids = (0..).map(|id| format!("call_{id}"));

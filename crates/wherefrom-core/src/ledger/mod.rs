@@ -12,6 +12,7 @@ mod messages;
 mod request;
 mod result;
 mod said;
+mod search;
 mod secrets;
 mod trace;
 
@@ -56,6 +57,7 @@ pub(crate) struct Ledger<'a> {
     given: &'a Given,
     missing: RefCell<Vec<Key>>,
     query: RefCell<Option<Query>>,
+    search: search::Search<'a>,
     /// Facts that this step has set, which it reads back.
     changed: foldhash::HashMap<Key, Arc<Fact>>,
     /// Facts that this step adds and does not read back.
@@ -76,6 +78,7 @@ impl<'a> Ledger<'a> {
             given,
             missing: RefCell::default(),
             query: RefCell::default(),
+            search: Default::default(),
             changed: Default::default(),
             entries: Vec::new(),
             claim: None,

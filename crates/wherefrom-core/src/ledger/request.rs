@@ -1,11 +1,12 @@
 //! Takes in requests, context and tool definitions.
 
-use std::borrow::Cow;
-
 use super::{Fact, Ledger, Origin, Pending, Place, Source, Topic, intake::Intake};
 use crate::{
     event::{Context, ToolDefinition},
+    gate,
+    judgement::{Judgement, Query},
     route::{self, Scope, Turn},
+    value::{Class, Value},
 };
 
 impl Ledger<'_> {
@@ -32,13 +33,31 @@ impl Ledger<'_> {
         let _ = intake.commit(self);
     }
 
-    pub fn take_request(&mut self, parts: &[Cow<'_, str>]) -> Result<(), Pending> {
-        let before = self.scope()?;
+    /// Returns why the model router gave no answer, if it was asked and gave none.
+    pub fn take_request(&mut self, parts: &[String]) -> Result<Option<String>, Pending> {
+        let (before, mut failure) = (self.scope()?, None);
         let mut turn = Turn::default();
         parts.iter().for_each(|part| turn.add(part));
         let mut intake = Intake::default();
         if !turn.typed.trim().is_empty() {
-            let wishes = route::route(self.policy, self.profile, &turn.typed);
+            let mut wishes = route::route(self.policy, self.profile, &turn.typed);
+            if !turn.pasted.is_empty() || !wishes.blocks.is_empty() {
+                wishes.point_at(Value::new(Class::Exact, pasted_name(before)));
+            }
+            if self.policy.models.router.is_some() && turn.typed.len() <= route::MAX_ROUTED_BYTES {
+                match self.judgement(|| Query::Route(route::query(self.policy, self.profile, &turn.typed, &wishes)))? {
+                    Judgement::Routed(routing) => {
+                        // What a model picked is not what the user typed, so a floor of `request` does not take it.
+                        let picked = intake
+                            .group(Source::new(Origin::Record, "the profile, as the model router read the request"));
+                        for value in route::clamp(self.policy, self.profile, routing, before, &mut wishes) {
+                            intake.value(self, picked, value.class, &value.text, "");
+                        }
+                    }
+                    other => failure = Some(other.failure()),
+                }
+            }
+            gate::reconsider(self, &wishes)?;
             let scope = before.clone().with(&wishes);
             self.promote(before, &scope, &mut intake)?;
             let user = intake.group(Source::new(Origin::Request, "the user"));
@@ -52,14 +71,14 @@ impl Ledger<'_> {
         }
         self.head.nothing_read &= turn.pasted.is_empty() && turn.harness.is_empty();
         for block in &turn.pasted {
-            let name = format!("the text pasted into request {}", before.requests + 1);
+            let name = pasted_name(before);
             let source = Source::new(Origin::Delegated, &name);
             intake.add(self, Source { place: Some(Place { root: name, name: String::new() }), ..source }, block);
         }
         for block in &turn.harness {
             intake.add(self, Source::new(Origin::Untrusted, "text that the harness added to the user's turn"), block);
         }
-        intake.commit(self)
+        intake.commit(self).map(|()| failure)
     }
 
     /// An author's words that were read just before the user named that author count as named from now on.
@@ -76,4 +95,9 @@ impl Ledger<'_> {
         }
         Ok(())
     }
+}
+
+/// The place that the next request's pasted blocks make up.
+fn pasted_name(before: &Scope) -> String {
+    format!("the text pasted into request {}", before.requests + 1)
 }

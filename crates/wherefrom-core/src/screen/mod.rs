@@ -29,8 +29,8 @@ const MOST_FLAGGED: usize = 1000;
 const MOST_REFERENCES: usize = 16;
 
 /// One result before the screen.
-pub(crate) struct Screen<'s> {
-    pub ledger: &'s Ledger<'s>,
+pub(crate) struct Screen<'s, 'a> {
+pub ledger: &'s Ledger<'a>,
     pub scope: &'s Scope,
     pub call: &'s Judged,
     pub contract: &'s Contract,
@@ -38,7 +38,7 @@ pub(crate) struct Screen<'s> {
     pub content: &'s str,
 }
 
-impl<'s> Screen<'s> {
+impl<'s> Screen<'s, '_> {
     /// What to show, and the positions of the flagged units in ascending order.
     pub fn run(&self) -> Result<(Screened, Vec<usize>), Pending> {
         // Without a contract all of it is untrusted, so its shape can safely decide how finely it is cut.
