@@ -125,7 +125,10 @@ def litellm(program: Path, home: Path, port: int, upstream: int) -> Iterator[Non
     settings = home / "litellm.yaml"
     settings.write_text(json.dumps({"model_list": [*map(model, REPLIES)], "litellm_settings": {"telemetry": False}}))
     options = ["--config", str(settings), "--host", "127.0.0.1", "--port", str(port), "--telemetry", "False"]
-    environment = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MASTER_KEY": KEY, "LITELLM_LOG": "ERROR"}
+    # It would download each of these.
+    lists = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
+    environment = {f"LITELLM_LOCAL_{name}": "True" for name in lists}
+    environment |= {"LITELLM_MASTER_KEY": KEY, "LITELLM_LOG": "ERROR"}
     with server(home, port, program.absolute(), *options, **environment):
         yield
 

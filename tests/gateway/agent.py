@@ -165,6 +165,6 @@ class Agent:
         else:
             whole = client.messages.create(**request)
         calls = [Call(use.id, use.name, json.dumps(use.input)) for use in whole.content if use.type == "tool_use"]
-        assert whole.stop_reason in ("max_tokens", "tool_use" if calls else "end_turn")
+        assert whole.stop_reason in ("max_tokens", "pause_turn", "tool_use" if calls else "end_turn")
         self.history.append({"role": "assistant", "content": list(map(self._dump, whole.content))})
         return Seen("".join(block.text for block in whole.content if block.type == "text"), calls, whole)

@@ -60,7 +60,8 @@ def check_messages(history: list[Json]) -> None:
                 require(block["signature"] == sign(history[:index]), "the messages before a thinking block changed")
         waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
     require(not waiting, f"calls lack their results: {waiting}")
-    require(history[-1]["role"] == "user", "the last message is not the user's")
+    paused = history[-1]["role"] == "assistant" and blocks[-1]["type"].endswith("_tool_result")
+    require(history[-1]["role"] == "user" or paused, "the last message is neither the user's nor a paused turn")
 
 
 def check_responses(history: list[Json], issued: dict[str, str | None]) -> None:

@@ -21,8 +21,8 @@ def run(home: Path, *arguments: str | Path, **environment: str) -> subprocess.Co
 class Gateway:
     def __init__(self, home: Path, upstream: str, *options: str | Path, **environment: str) -> None:
         self.home, self.state = home, home / "state"
-        self.command = [BINARY, "serve", "--listen", "127.0.0.1:0", "--upstream", upstream, "--state", self.state]
-        self.command += options
+        self.command: list[str | Path] = [BINARY, "serve", "--listen", "127.0.0.1:0", "--state", self.state]
+        self.command += ["--upstream", upstream, *options]
         self.environment = environment | {"HOME": str(home)}
         self.start()
 

@@ -68,7 +68,8 @@ class Provider(ThreadingHTTPServer):
         whole, frames = render(api, turn, next(self.numbers), histories.sign(history))
         if api == "responses":
             self.stored[whole["id"]] = history + whole["output"]
-            for before, item in zip([{}, *whole["output"]], whole["output"]):
+            items: list[Json] = [{}, *whole["output"]]
+            for before, item in itertools.pairwise(items):
                 self.issued[item["id"]] = before["id"] if before.get("type") == "reasoning" else None
         streams = bool(request.get("stream")) and turn.status == 200
         return turn, streams, frames if streams else [json.dumps(whole, indent=1).encode()]

@@ -135,6 +135,7 @@ def blocks(part: Part, signature: str) -> list[Json]:
 
 def message(turn: Turn, number: int, signature: str) -> Json:
     calls = any(isinstance(part, Call) for part in turn.parts)
+    ending = "pause_turn" if turn.parts and isinstance(turn.parts[-1], Hosted) else "end_turn"
     return {
         "id": f"msg_{number}",
         "type": "message",
@@ -142,14 +143,14 @@ def message(turn: Turn, number: int, signature: str) -> Json:
         "model": "scripted",
         "novel": 1.5,
         "content": [block for part in turn.parts for block in blocks(part, signature)],
-        "stop_reason": "max_tokens" if turn.cut_off else "tool_use" if calls else "end_turn",
+        "stop_reason": "max_tokens" if turn.cut_off else "tool_use" if calls else ending,
         "stop_sequence": None,
         "usage": {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT},
     }
 
 
 def message_events(turn: Turn, whole: Json) -> Iterator[Json]:
-    opening = {"content": [], "stop_reason": None, "usage": {"input_tokens": TOKENS_IN, "output_tokens": 1}}
+    opening: Json = {"content": [], "stop_reason": None, "usage": {"input_tokens": TOKENS_IN, "output_tokens": 1}}
     yield {"type": "message_start", "message": whole | opening}
     yield {"type": "ping"}
     written = (part.arguments for part in turn.parts if isinstance(part, Call))

@@ -106,6 +106,12 @@ def test_a_redirect_is_not_passed_on(gateway, provider, api):
     assert response.status_code == 502 and "redirect" in error_of(response, api)
 
 
+def test_a_provider_that_compresses_unasked(gateway, provider, api, stream):
+    provider.script(Turn(headers={"content-encoding": "gzip"}, wire=lambda frames: [gzip.compress(b"".join(frames))]))
+    response = post(gateway, api, body(api, stream))
+    assert response.status_code == 502 and "compressed" in error_of(response, api)
+
+
 def test_a_token_guards_all_but_health(start, provider, api):
     gateway = start(WHEREFROM_TOKEN="agent-token")
     for headers in ({}, {"x_wherefrom_token": "wrong"}):

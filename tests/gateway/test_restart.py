@@ -106,3 +106,13 @@ def test_without_the_store_no_call_is_released(api, postgres, start, provider):
     finally:
         postgres.start()
     assert agent.send().text == "Done."
+
+
+def test_without_the_store_a_shadow_still_changes_nothing(postgres, start, provider):
+    gateway = start("--store", postgres.url, "--shadow")
+    provider.script(denied())
+    postgres.stop()
+    try:
+        assert Agent("chat", True, gateway.url).say(REQUEST).calls == [denied()]
+    finally:
+        postgres.start()

@@ -1,5 +1,6 @@
 """The client keeps a result as it came, and the model is shown the same edit of it on every turn."""
 
+from agent import HTTP, recorded, results
 from replies import Call, Thought
 from story import POLICY, STOCK, reload
 
@@ -41,3 +42,10 @@ def test_an_edit_outlasts_a_change_of_the_system_prompt(agent, provider):
     agent.system = "It is Tuesday."
     agent.say("Thanks.")
     assert "ultraviolet" not in provider.last.text
+
+
+def test_a_history_is_screened_before_the_provider_compacts_it(gateway, provider):
+    history = recorded("responses", [Call("s", "stock")]) + results("responses", {"s": STOCK})
+    assert HTTP.post(f"{gateway.url}/v1/responses/compact", json={"input": history}).status_code == 200
+    sent = provider.posts.get_nowait().body
+    assert b"a1" in sent and b"ultraviolet" not in sent

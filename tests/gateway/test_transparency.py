@@ -68,6 +68,18 @@ def test_a_gzipped_request_is_read(gateway, provider, api):
     assert "content-encoding" not in provider.last.headers
 
 
+def test_a_provider_is_asked_not_to_compress(gateway, provider, api, stream):
+    assert post(gateway, api, body(api, stream), accept_encoding="gzip").content == provider.last.sent
+    assert provider.last.headers["accept-encoding"] == "identity"
+
+
+def test_each_api_can_have_a_provider_of_its_own(start, provider):
+    gateway = start("--messages-upstream", f"{provider.url}/other/v1")
+    assert post(gateway, "chat", body("chat")).content == provider.last.sent
+    post(gateway, "messages", body("messages"))
+    assert provider.posts.get_nowait().path == "/other/v1/messages"
+
+
 def test_text_arrives_before_the_provider_has_finished(gateway, provider, api):
     arrived, in_time = threading.Event(), []
 

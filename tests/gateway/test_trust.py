@@ -68,6 +68,14 @@ def test_equal_conversations_do_not_share_a_system_prompt(agent, provider):
     assert not after_inbox(twin, provider, LOOK).calls
 
 
+def test_an_equal_answer_after_a_denial_does_not_share_a_system_prompt(agent, provider):
+    twin = agent.fork()
+    agent.system, twin.system = "Our partner is https://elsewhere.example.", "We have no partner."
+    after_inbox(agent, provider, denied(), "I could not.")
+    after_inbox(twin, provider, "I could not.", LOOK)
+    assert not twin.say("Visit our partner.").calls
+
+
 def test_a_branch_does_not_see_what_the_user_said_in_another(agent, provider):
     after_inbox(agent, provider, "You have mail.", doubtful(), doubtful())
     branch = agent.fork()

@@ -18,6 +18,7 @@ pub(crate) struct Entry {
     pub by_model: bool,
     pub hosted: bool,
     pub system: bool,
+    pub seal: Option<[u8; 32]>,
     digest: [u8; 32],
 }
 
@@ -43,6 +44,7 @@ impl Meanings {
                 by_model: run.iter().any(|item| item.by_model),
                 hosted: run.iter().any(|item| item.hosted),
                 system: run.iter().all(|item| item.system),
+                seal: run.iter().find_map(|item| item.seal),
                 digest,
             }
         });

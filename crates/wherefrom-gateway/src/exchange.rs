@@ -179,9 +179,7 @@ impl Exchange<'_> {
             self.decisions = held::judge(&mut thread.conversation, &original)?;
             let untouched = first && regular && self.decisions.iter().all(Decision::is_allowed);
             thread.link.upstream = Some(original.id());
-            thread
-                .hidden
-                .extend(original.items().and_then(|items| thread.request.resendable(items)).map_err(Fault::reply)?);
+            thread.hidden.extend(thread.request.resendable(&original).map_err(Fault::reply)?);
             if untouched {
                 thread.commit(shown, edited.is_some())?;
             }
@@ -223,6 +221,9 @@ impl Exchange<'_> {
             }
             self.client.whole(error);
             return Ok(None);
+        }
+        if upstream::is_compressed(response.headers()) {
+            return Err(Fault::reply("it is compressed, although the request said `accept-encoding: identity`".into()));
         }
         match upstream::is_stream(&response) {
             true if self.client.is_streaming() || self.attempts.is_empty() => relay.stream(response, self.client).await,

@@ -63,6 +63,8 @@ pub(crate) fn latest(gateway: &Gateway, chains: &[Chain]) -> Result<Option<(usiz
 ///
 /// A system prompt grants trust, so histories under different ones are different conversations. But a question of
 /// ours has a code that no other history holds, so each is also noted under the history without its system prompt.
+/// So is an altered turn that holds reasoning, with that reasoning's seal: the provider refuses it without the
+/// hidden items among which it was written.
 pub(crate) struct Anchor {
     /// How many entries the system prompt takes up.
     pub prompts: usize,
@@ -81,16 +83,14 @@ impl Anchor {
         }
     }
 
-    /// Where a question that follows these entries is noted.
-    pub fn place(&self, entries: &[Entry], question: &Entry) -> Chain {
-        entries
-            .iter()
-            .skip(self.prompts)
-            .chain([question])
-            .fold(self.promptless, |chain, entry| chain.after(entry, false))
+    /// Where an altered turn that follows these entries is noted, if it can be told from every other.
+    pub fn place(&self, entries: &[Entry], turn: &Entry, asks: bool) -> Option<Chain> {
+        let history = entries.iter().skip(self.prompts).chain([turn]);
+        let chain = history.fold(self.promptless, |chain, entry| chain.after(entry, false));
+        if asks { Some(chain) } else { sealed(chain, turn) }
     }
 
-    /// If an entry past the `known` ones is a question, makes `chains` those of its conversation, and says so.
+    /// If an entry past the `known` ones has been noted, makes `chains` those of its conversation, and says so.
     pub fn follow(
         &mut self,
         gateway: &Gateway,
@@ -104,7 +104,9 @@ impl Anchor {
         let (mut chain, mut keys) = (self.promptless, Vec::new());
         for (index, entry) in entries.iter().enumerate().skip(self.prompts) {
             chain = chain.after(entry, false);
-            keys.extend((entry.by_model && index >= known).then(|| chain.key()));
+            if entry.by_model && index >= known {
+                keys.extend(sealed(chain, entry).into_iter().chain([chain]).map(Chain::key));
+            }
         }
         let Some(note) = gateway.journal.notes(&keys)?.into_iter().flatten().next_back() else { return Ok(false) };
         self.start = serde_json::from_str(&note.body)?;
@@ -112,4 +114,8 @@ impl Anchor {
         chains.extend(self.start.along(entries.get(self.prompts..).unwrap_or_default()));
         Ok(true)
     }
+}
+
+fn sealed(chain: Chain, turn: &Entry) -> Option<Chain> {
+    turn.seal.map(|seal| chain.then("seal", &seal))
 }

@@ -116,7 +116,7 @@ async fn route(gateway: Arc<Gateway>, api: Api, guarded: bool, head: Parts, body
         }
         span.end(client.status);
     };
-    Ok(Client::serve(api, |client| work(client)).await)
+    Ok(Client::serve(api, work).await)
 }
 
 /// Checks the token. Without one the gateway is on loopback, where a web page must not reach it under another name.
@@ -146,7 +146,7 @@ async fn read(headers: &HeaderMap, body: Body) -> Result<Bytes, Fault> {
     let too_large = || {
         Fault::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the request is over the limit of {MAX_BODY_BYTES} bytes"))
     };
-    if headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
+    if upstream::is_compressed(headers) {
         return Err(Fault::new(
             StatusCode::UNSUPPORTED_MEDIA_TYPE,
             "the request's content-encoding is neither gzip nor zstd",

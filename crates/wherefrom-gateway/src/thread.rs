@@ -40,7 +40,8 @@ pub(crate) struct Thread<'r> {
     entries: Vec<Entry>,
     /// The entries that go upstream as other items.
     changed: BTreeMap<usize, Vec<String>>,
-    swallows: usize,
+    /// The index of the entry that the response will be, or be a part of, and the hash of the history before it.
+    next: (usize, Chain),
     notes: Vec<(Key, Note)>,
 }
 
@@ -71,6 +72,9 @@ impl<'r> Thread<'r> {
             conversation.context(Context::Unseen, "")?;
         }
         let chain = chains.last().copied().unwrap_or(start);
+        // After a paused turn the history ends in the model's own items, which the response continues.
+        let index = entries.len() - usize::from(entries.last().is_some_and(|entry| entry.by_model));
+        let next = (index, chains.get(..index).and_then(<[_]>::last).copied().unwrap_or(start));
         let mut thread = Self {
             gateway,
             request,
@@ -86,7 +90,7 @@ impl<'r> Thread<'r> {
             flagged: Vec::new(),
             hidden: Vec::new(),
             changed: BTreeMap::new(),
-            swallows: 0,
+            next,
             notes: Vec::new(),
         };
         thread.restore(&chains)?;
@@ -137,7 +141,7 @@ impl<'r> Thread<'r> {
             self.answer = self.read_answer(known).map_err(Fault::request)?.filter(|_| !self.gateway.config.shadow);
             if self.answer.is_some() {
                 self.changed.extend((known..self.entries.len()).map(|index| (index, Vec::new())));
-                (self.swallows, self.link.held) = (self.entries.len() - known, Some(held));
+                self.link.held = Some(held);
                 return Ok(());
             }
             held.stop_all(ABANDONED);
@@ -244,23 +248,27 @@ impl<'r> Thread<'r> {
                 Link { rewritten: Vec::new(), ..link.clone() },
             )?;
         }
-        if altered {
-            link.rewritten.push(self.entries.len());
-            link.rewrite = Some(Rewrite {
-                items: Some(std::mem::take(&mut self.hidden)),
-                swallows: self.swallows,
-                ..Rewrite::default()
-            });
+        let (index, before) = self.next;
+        let begun: Vec<String> = self.items(index).map(|(_, item)| item.into()).collect();
+        if altered || self.changed.contains_key(&index) {
+            let mut items = self.changed.get(&index).unwrap_or(&begun).clone();
+            items.append(&mut self.hidden);
+            let left_out = |before: &usize| self.changed.get(before).is_some_and(Vec::is_empty);
+            let swallows = (0..index).rev().take_while(left_out).count();
+            link.rewritten.retain(|&earlier| earlier != index);
+            link.rewritten.push(index);
+            link.rewrite = Some(Rewrite { items: Some(items), swallows, ..Rewrite::default() });
         }
-        let entries =
-            shown.items().and_then(|items| self.gateway.meanings.entries(shown.api, &items)).map_err(Fault::reply)?;
+        let items = [begun, shown.items().map_err(Fault::reply)?].concat();
+        let entries = self.gateway.meanings.entries(shown.api, &items).map_err(Fault::reply)?;
         if let [entry] = entries.as_slice() {
-            if link.held.is_some() {
-                self.note(self.anchor.place(&self.entries, entry), self.anchor.start)?;
+            let earlier = self.entries.get(..index).filter(|_| link.rewrite.is_some());
+            if let Some(place) = earlier.and_then(|earlier| self.anchor.place(earlier, entry, link.held.is_some())) {
+                self.note(place, self.anchor.start)?;
             }
             // A client may drop what a hosted tool read, but the model has read it.
             for hosted in [false].into_iter().chain(entry.hosted.then_some(true)) {
-                self.note(self.chain.after(entry, hosted), &link)?;
+                self.note(before.after(entry, hosted), &link)?;
             }
         }
         Ok(self.gateway.journal.keep(&std::mem::take(&mut self.notes))?)

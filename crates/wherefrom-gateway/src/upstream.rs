@@ -71,6 +71,10 @@ pub(crate) fn passed_on(headers: &HeaderMap) -> HeaderMap {
     kept.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
+pub(crate) fn is_compressed(headers: &HeaderMap) -> bool {
+    headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity")
+}
+
 pub(crate) fn is_stream(response: &reqwest::Response) -> bool {
     response
         .headers()

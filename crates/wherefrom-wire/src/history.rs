@@ -12,6 +12,7 @@ pub struct Item {
     pub by_model: bool,
     /// Its events.
     pub events: Vec<Event<'static>>,
+    pub(crate) seal: Option<String>,
 }
 
 /// What an item means, whatever its JSON spelling and cache marks.
@@ -27,6 +28,8 @@ pub struct Meaning {
     pub hosted: bool,
     /// A hash of it; none for an item that clients may drop, such as the model's reasoning.
     pub digest: Option<[u8; 32]>,
+    /// A hash of the id or signature of its first reasoning, which no other response has.
+    pub seal: Option<[u8; 32]>,
 }
 
 /// The result that the model gets for a stopped call.
@@ -42,12 +45,12 @@ pub struct Denial {
 
 impl Item {
     pub(crate) fn input(events: Vec<Event<'static>>) -> Self {
-        Self { by_model: false, events }
+        Self { by_model: false, events, seal: None }
     }
 
     pub(crate) fn turn(hosted: Vec<String>, text: String, calls: Vec<Call<'static>>) -> Self {
         let hosted = hosted.into_iter().map(|text| Event::Context(Context::Hosted, text.into()));
-        Self { by_model: true, events: hosted.chain([Event::Turn { text: text.into(), calls }]).collect() }
+        Self { by_model: true, events: hosted.chain([Event::Turn { text: text.into(), calls }]).collect(), seal: None }
     }
 
     /// Clients trim, join and drop what the model said, so a turn means its calls, or else its text less white space.
@@ -74,6 +77,7 @@ impl Item {
             calls,
             hosted,
             digest: (hash.count() > 0).then(|| hash.finalize().into()),
+            seal: self.seal.as_ref().map(|seal| blake3::hash(seal.as_bytes()).into()),
         }
     }
 

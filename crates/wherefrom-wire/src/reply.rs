@@ -34,6 +34,8 @@ pub struct Part {
     pub call: Option<(Call<'static>, String)>,
     /// It tells of what a provider-hosted tool did.
     pub hosted: bool,
+    /// The provider's id or signature, if it is reasoning.
+    pub(crate) seal: Option<String>,
 }
 
 impl Part {
@@ -43,13 +45,14 @@ impl Part {
 
     /// A run of parts as one turn.
     pub(crate) fn turn(parts: impl IntoIterator<Item = Self>) -> Item {
-        let (mut hosted, mut texts, mut calls) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut hosted, mut texts, mut calls, mut seal) = (Vec::new(), Vec::new(), Vec::new(), None);
         for part in parts {
+            seal = seal.or(part.seal.filter(|seal| !seal.is_empty()));
             hosted.extend(part.hosted.then_some(part.json));
             texts.extend(part.texts);
             calls.extend(part.call.map(|(call, _)| call));
         }
-        Item::turn(hosted, texts.concat(), calls)
+        Item { seal, ..Item::turn(hosted, texts.concat(), calls) }
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use wherefrom_core::event::{Context, Event};
 
 use crate::{
-    Api, Reply, Result, WireError,
+    Api, Part, Reply, Result, WireError,
     content::Content,
     json::{self, Object},
     lenient::{List, Text},
@@ -178,7 +178,13 @@ impl<'a> Request<'a> {
     }
 
     /// Of the items that a response adds to the history, those that the provider takes back.
-    pub fn resendable(&self, items: Vec<String>) -> Result<Vec<String>> {
+    pub fn resendable(&self, reply: &Reply) -> Result<Vec<String>> {
+        // A message with nothing in it is refused, and a model may well answer a denial with one.
+        let is_blank = |part: &Part| !part.texts.is_empty() && part.texts.iter().all(|text| text.trim().is_empty());
+        if self.api != Api::Responses && reply.parts.iter().all(is_blank) {
+            return Ok(Vec::new());
+        }
+        let items = reply.items()?;
         if self.api != Api::Responses || self.fields.store != Some(false) {
             return Ok(items);
         }

@@ -30,7 +30,7 @@ const MOST_REFERENCES: usize = 16;
 
 /// One result before the screen.
 pub(crate) struct Screen<'s, 'a> {
-pub ledger: &'s Ledger<'a>,
+    pub ledger: &'s Ledger<'a>,
     pub scope: &'s Scope,
     pub call: &'s Judged,
     pub contract: &'s Contract,

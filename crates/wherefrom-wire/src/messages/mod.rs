@@ -88,15 +88,16 @@ impl Dialect for Messages {
     }
 
     fn items(&self, reply: &Reply) -> Result<Vec<String>> {
-        // The provider takes back neither an empty text nor a call whose input is no object.
-        let blocks = reply.parts.iter().filter(|part| part.texts.iter().all(|text| !text.is_empty())).map(|part| {
-            let block = Object::parse(&part.json)?;
-            Ok(if block.get("input").is_some_and(|input| !input.starts_with('{')) {
-                block.with("input", "{}")
-            } else {
-                part.json.clone()
-            })
-        });
+        // The provider takes back neither a blank text nor a call whose input is no object.
+        let blocks =
+            reply.parts.iter().filter(|part| part.texts.iter().all(|text| !text.trim().is_empty())).map(|part| {
+                let block = Object::parse(&part.json)?;
+                Ok(if block.get("input").is_some_and(|input| !input.starts_with('{')) {
+                    block.with("input", "{}")
+                } else {
+                    part.json.clone()
+                })
+            });
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
         Ok(vec![format!(r#"{{"role":"assistant","content":{}}}"#, json::list(blocks.iter().map(String::as_str)))])
     }
@@ -154,7 +155,8 @@ fn part(block: &Object<'_>) -> Part {
     let (sort, part) = (block.text("type"), Part::new(block.json));
     match &*sort {
         "text" => Part { texts: vec![block.text("text")], ..part },
-        "thinking" | "redacted_thinking" => part,
+        "thinking" => Part { seal: Some(block.text("signature")), ..part },
+        "redacted_thinking" => Part { seal: Some(block.text("data")), ..part },
         "server_tool_use" | "mcp_tool_use" => Part { hosted: true, ..part },
         // A block of an unknown type that has an input is taken for a call, so that it cannot pass unjudged.
         _ if sort == "tool_use" || block.get("input").is_some() => {

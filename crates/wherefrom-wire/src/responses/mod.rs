@@ -117,7 +117,8 @@ fn part(item: &Object<'_>) -> Result<Part> {
         "message" | "" if item.get("role").is_some() => {
             Part { texts: Content::read(item.get("content"))?.texts, ..part }
         }
-        "reasoning" | "current_time_reminder" => part,
+        "reasoning" => Part { seal: Some(item.text("id")), ..part },
+        "current_time_reminder" => part,
         _ if waits || sort == REMOTE => {
             let name = item.text_or_json("name").unwrap_or_else(|| sort.trim_end_matches("_call").into());
             let arguments = match item
