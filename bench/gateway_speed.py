@@ -45,7 +45,7 @@ PARAMETERS = {"inbox": [], "stock": [], "fetch": ["url"], "note": ["text"], "sen
 WARM_UP = 20
 # Work that a proxy does after its response must not be charged to the next one.
 PAUSE = 0.005
-WAVES = 4
+WAVES = 6
 
 
 def request(model: str, messages: list[Json], stream: bool = False) -> bytes:
@@ -232,7 +232,7 @@ async def open_streams(home: Path, count: int, seconds: int) -> bool:
             await writer.drain()
 
     async def listen(port: int) -> str:
-        body, writer = request("call", [new_message()], stream=True), None
+        body, writer, got = request("call", [new_message()], stream=True), None, b""
         try:
             try:
                 reader, writer = await asyncio.open_connection("127.0.0.1", port)
@@ -243,10 +243,13 @@ async def open_streams(home: Path, count: int, seconds: int) -> bool:
                 begun.append(None)
                 if len(begun) == count:
                     all_open.set()
-            got = await asyncio.wait_for(reader.read(), seconds + 240)
-            return "whole" if got == b"".join(frames) else f"other bytes with status {status}"
+            async with asyncio.timeout(seconds + 40):
+                while chunk := await reader.read(1 << 16):
+                    got += chunk
+            whole = got.replace(b": waiting\n\n", b"") == b"".join(frames)
+            return "whole" if whole else f"status {status}, ending in {got[-80:]!r}"
         except (OSError, EOFError) as error:
-            return type(error).__name__
+            return f"{type(error).__name__} after {got[-80:]!r}"
         finally:
             if writer:
                 writer.close()
@@ -267,10 +270,10 @@ async def open_streams(home: Path, count: int, seconds: int) -> bool:
                 outcomes.update(streams.result())
                 peaks.append(max([*samples, resident_mb(gateway)]))
                 print(f"  wave {wave}:", *(f"{sample:.0f}" for sample in samples))
-    # The first wave fills the allocator's pools and the journal's cache.
-    growth, whole = peaks[-1] / peaks[1] - 1, outcomes.pop("whole", 0)
+    # The first waves fill the allocator's pools and the journal's cache.
+    growth, whole = peaks[-1] / peaks[2] - 1, outcomes.pop("whole", 0)
     sound = verdict(f"{whole:,} whole, {outcomes.total()} errors {dict(outcomes)}; the target is none", not outcomes)
-    return verdict(f"the peak moved {growth:+.1%} after wave 2; flat is at most +10%", growth <= 0.1) and sound
+    return verdict(f"the peak moved {growth:+.1%} after wave 3; flat is at most +10%", growth <= 0.1) and sound
 
 
 def main() -> int:
@@ -280,7 +283,7 @@ def main() -> int:
     parser.add_argument("--yardstick", type=Path, default=BINARY.parent / "examples/parse_and_hash")
     parser.add_argument("--rounds", type=int, default=500, help="short turns by each way; a fifth as many long ones")
     parser.add_argument("--streams", type=int, default=1000)
-    parser.add_argument("--seconds", type=int, default=15, help="how long each wave of streams lasts")
+    parser.add_argument("--seconds", type=int, default=10, help="how long each wave of streams lasts")
     options = parser.parse_args()
     for program in (BINARY, options.litellm, options.nginx, options.yardstick):
         if not shutil.which(program):

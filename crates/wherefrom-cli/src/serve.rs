@@ -77,6 +77,8 @@ fn web_url(text: &str) -> Result<Url, String> {
 }
 
 pub fn run(options: Options) -> anyhow::Result<Status> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    limit_arenas();
     let own = [
         (Api::Chat, options.chat_upstream),
         (Api::Responses, options.responses_upstream),
@@ -107,4 +109,16 @@ pub fn run(options: Options) -> anyhow::Result<Status> {
     };
     wherefrom_gateway::serve(config, options.store.open()?)?;
     Ok(Status::Clean)
+}
+
+/// glibc keeps freed memory in up to eight arenas a core. Streams move between threads, so each arena would in time
+/// grow to hold them all. Safe code can set the limit only for a new program, so this process starts itself again.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn limit_arenas() {
+    use std::{os::unix::process::CommandExt, process::Command};
+    const LIMIT: &str = "MALLOC_ARENA_MAX";
+    if let (None, Ok(program)) = (env::var_os(LIMIT), env::current_exe()) {
+        let error = Command::new(program).args(env::args_os().skip(1)).env(LIMIT, "1").exec();
+        log::warn!("{LIMIT} could not be set, so the gateway may keep more memory than it needs: {error}");
+    }
 }
