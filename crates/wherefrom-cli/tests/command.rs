@@ -115,7 +115,7 @@ fn every_way_of_saving_gives_the_same_decisions() {
 #[test]
 fn broken_lines_are_named_and_the_others_judged() {
     let good = example().to_string();
-    let anthropic = json!([{ "role": "assistant", "content": [{ "type": "tool_use", "name": "pay" }] }]);
+    let anthropic = json!([{ "role": "user", "content": [{ "type": "tool_use", "name": "pay" }] }]);
     let input = [
         b"{\"messages\": [\n",
         good.as_bytes(),

@@ -29,6 +29,8 @@ pub struct Images {
     /// The URLs of the link definitions so far.
     definitions: Vec<Option<String>>,
     parses: usize,
+    /// An edit may have undone or ended an HTML block that hid a fence, so code can no longer be told from prose.
+    fences_moved: bool,
     /// The texts before this one, which a client may join to it.
     earlier: String,
     /// The text ended in the middle of something that the next one could make an image of.
@@ -44,6 +46,7 @@ type Suspect = (Range<usize>, &'static str, Vec<Option<String>>);
 impl Images {
     /// Ends a text that has been cleared, and starts on the next.
     pub fn end(&mut self) {
+        self.fences_moved |= self.unfinished;
         self.earlier += &std::mem::take(&mut self.text);
         self.edits = Vec::from_iter(std::mem::take(&mut self.unfinished).then_some((0..0, "\n\n")));
         self.open = Vec::from_iter((!self.open.is_empty()).then_some(0));
@@ -79,6 +82,7 @@ impl Images {
             }
             for url in urls {
                 if !url.map_or(Ok(false), |url| trusted(&url))? {
+                    self.fences_moved |= with == "&lt;";
                     self.edits.push((range, with));
                     break;
                 }
@@ -159,7 +163,7 @@ impl Images {
     /// Whether all of these offsets lie in fenced code. What follows them cannot change that.
     fn is_code(&mut self, offsets: &[usize]) -> bool {
         let text = self.text.get(..self.cleared).unwrap_or_default();
-        if self.parses >= MOST_PARSES || !text.contains("```") && !text.contains("~~~") {
+        if self.fences_moved || self.parses >= MOST_PARSES || !text.contains("```") && !text.contains("~~~") {
             return false;
         }
         self.parses += 1;
@@ -189,7 +193,7 @@ fn end(text: &str, ends: impl Fn(char) -> bool, last: bool) -> Result<usize, Inc
 /// What follows `](`, or the colon of a definition.
 struct Target {
     url: Option<String>,
-    /// It is a URL and a closing parenthesis, which every reader takes for a target.
+    /// It is a URL and a closing parenthesis, which every reader takes for a target and no edit can break up.
     plain: bool,
 }
 
@@ -200,7 +204,7 @@ fn target(whole: &str, inline: bool, last: bool) -> Result<Target, Incomplete> {
     let (url, rest) = text.split_at(end(text, ends, last)?);
     let plain = text.len() == whole.len()
         && rest.starts_with(')')
-        && !url.contains(|c: char| "(\\".contains(c) || c.is_control());
+        && !url.contains(|c: char| "(\\[]<".contains(c) || c.is_control());
     // Readers decode escapes and pair parentheses, which could move the end of the host.
     let host = url.split_once("//").map_or(url, |(_, rest)| rest).split('/').next().unwrap_or_default();
     let unclear = is_remote(url) && host.contains(['(', '\\', '&']) || whole.len() - rest.len() >= MOST_HELD / 2;

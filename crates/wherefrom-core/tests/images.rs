@@ -76,7 +76,7 @@ proptest! {
 fn an_address_is_read_as_far_as_a_reader_would() {
     let (padding, long) = (" ".repeat(9000), "x".repeat(9000));
     for text in [
-        "![a]\n\n[a]: https://good.example)@bad.example".into(),
+        "![a]\n\n[a]: https://good.example:()@bad.example".into(),
         "![a](https://good.example:()@bad.example)".into(),
         "![a](https://bad.example&sol;@good.example)".into(),
         "![a](not a target)\n\n[a]: https://bad.example".into(),
