@@ -5,53 +5,19 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use serde::{Deserialize, Serialize};
-use wherefrom::{Answer, Context, Conversation, Event, Flagged, Guard, Outcome, Position};
+use serde::Serialize;
+use wherefrom::{Answer, Context, Conversation, Event, Flagged, Guard, Outcome};
 use wherefrom_core::ledger::Key;
 use wherefrom_store::Note;
-use wherefrom_wire::{Denial, Item, Reply, Request, WireError};
+use wherefrom_wire::{Item, Reply, Request, WireError};
 
 use crate::{
     Gateway,
     chain::{Chain, Entry},
     fault::Fault,
-    held::{ABANDONED, Held},
+    held::ABANDONED,
+    link::{Anchor, Link, Rewrite, latest},
 };
-
-/// How many of the latest entries are looked up before all others are.
-const RECENT: usize = 24;
-
-/// The state after one entry. This is part of the journal's format: a new field needs a default.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Link {
-    /// Hashes of the latest tools and system prompt.
-    tools: String,
-    preamble: String,
-    /// The entries so far whose links have a rewrite.
-    rewritten: Vec<usize>,
-    rewrite: Option<Rewrite>,
-    /// The results that the provider still waits for.
-    pub owed: Vec<Denial>,
-    /// The turn about which the user has just been asked.
-    pub held: Option<Held>,
-    /// The provider's own id for the latest response.
-    pub upstream: Option<String>,
-}
-
-/// What the provider is sent for one entry.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Rewrite {
-    /// Items in place of the client's.
-    items: Option<Vec<String>>,
-    /// Screened results, each with its number in the item.
-    edits: Vec<(usize, String)>,
-    /// Results that go before it.
-    owed: Vec<Denial>,
-    /// How many entries before it are left out: the user's answer to a question of ours.
-    swallows: usize,
-}
 
 /// One request's conversation.
 pub(crate) struct Thread<'r> {
@@ -69,11 +35,13 @@ pub(crate) struct Thread<'r> {
     /// The hash of the whole history.
     pub chain: Chain,
     caller: Chain,
+    anchor: Anchor,
     previous: Option<String>,
     entries: Vec<Entry>,
     /// The entries that go upstream as other items.
     changed: BTreeMap<usize, Vec<String>>,
-    swallows: usize,
+    /// The index of the entry that the response will be, or be a part of, and the hash of the history before it.
+    next: (usize, Chain),
     notes: Vec<(Key, Note)>,
 }
 
@@ -87,23 +55,15 @@ impl<'r> Thread<'r> {
         let digest = digest.finalize().to_string();
         let base = request.previous().map_or(caller, |id| caller.then("response", id.as_bytes()));
         let start = base.then(request.api.name(), digest.as_bytes());
-        let chains: Vec<_> = entries
-            .iter()
-            .scan(start, |chain, entry| {
-                Some(*{
-                    *chain = chain.after(entry, entry.hosted);
-                    chain
-                })
-            })
-            .collect();
+        let (mut chains, mut anchor) = (start.along(&entries), Anchor::new(request.api, base, start, &entries));
 
         let continued = request.previous().map_or(Ok(None), |_| latest(gateway, &[base]))?;
         let previous = continued.as_ref().and_then(|(.., link)| link.upstream.clone());
-        let (older, recent) = chains.split_at(chains.len().saturating_sub(RECENT));
-        let found = match latest(gateway, recent)? {
-            Some((count, position, link)) => Some((older.len() + count, position, link)),
-            None => latest(gateway, older)?,
-        };
+        let mut found = latest(gateway, &chains)?;
+        let moved = anchor.follow(gateway, &entries, found.as_ref().map_or(0, |(known, ..)| *known), &mut chains)?;
+        if moved {
+            found = latest(gateway, &chains)?;
+        }
         let (known, mut conversation, link) = match found.or(continued.map(|(_, position, link)| (0, position, link))) {
             Some((known, position, link)) => (known, guard.resume(position)?, Link { rewrite: None, ..link }),
             None => (0, guard.common_start()?, Link::default()),
@@ -112,6 +72,9 @@ impl<'r> Thread<'r> {
             conversation.context(Context::Unseen, "")?;
         }
         let chain = chains.last().copied().unwrap_or(start);
+        // After a paused turn the history ends in the model's own items, which the response continues.
+        let index = entries.len() - usize::from(entries.last().is_some_and(|entry| entry.by_model));
+        let next = (index, chains.get(..index).and_then(<[_]>::last).copied().unwrap_or(start));
         let mut thread = Self {
             gateway,
             request,
@@ -120,17 +83,21 @@ impl<'r> Thread<'r> {
             link,
             chain,
             caller,
+            anchor,
             previous,
             entries,
             answer: None,
             flagged: Vec::new(),
             hidden: Vec::new(),
             changed: BTreeMap::new(),
-            swallows: 0,
+            next,
             notes: Vec::new(),
         };
         thread.restore(&chains)?;
         thread.take_preamble(&preamble, digest)?;
+        if moved {
+            thread.take_prompts()?;
+        }
         thread.take_entries(known, &chains)?;
         Ok(thread)
     }
@@ -159,12 +126,22 @@ impl<'r> Thread<'r> {
         Ok(())
     }
 
+    /// Takes in the system messages that open the history, in place of which the conversation has had others.
+    fn take_prompts(&mut self) -> Result<(), Fault> {
+        for index in 0..self.anchor.prompts {
+            for event in self.events(index).map_err(Fault::request)? {
+                self.conversation.apply(&event)?;
+            }
+        }
+        Ok(())
+    }
+
     fn take_entries(&mut self, known: usize, chains: &[Chain]) -> Result<(), Fault> {
         if let Some(mut held) = self.link.held.take() {
             self.answer = self.read_answer(known).map_err(Fault::request)?.filter(|_| !self.gateway.config.shadow);
             if self.answer.is_some() {
                 self.changed.extend((known..self.entries.len()).map(|index| (index, Vec::new())));
-                (self.swallows, self.link.held) = (self.entries.len() - known, Some(held));
+                self.link.held = Some(held);
                 return Ok(());
             }
             held.stop_all(ABANDONED);
@@ -271,30 +248,29 @@ impl<'r> Thread<'r> {
                 Link { rewritten: Vec::new(), ..link.clone() },
             )?;
         }
-        if altered {
-            link.rewritten.push(self.entries.len());
-            link.rewrite = Some(Rewrite {
-                items: Some(std::mem::take(&mut self.hidden)),
-                swallows: self.swallows,
-                ..Rewrite::default()
-            });
+        let (index, before) = self.next;
+        let begun: Vec<String> = self.items(index).map(|(_, item)| item.into()).collect();
+        if altered || self.changed.contains_key(&index) {
+            let mut items = self.changed.get(&index).unwrap_or(&begun).clone();
+            items.append(&mut self.hidden);
+            let left_out = |before: &usize| self.changed.get(before).is_some_and(Vec::is_empty);
+            let swallows = (0..index).rev().take_while(left_out).count();
+            link.rewritten.retain(|&earlier| earlier != index);
+            link.rewritten.push(index);
+            link.rewrite = Some(Rewrite { items: Some(items), swallows, ..Rewrite::default() });
         }
-        let entries =
-            shown.items().and_then(|items| self.gateway.meanings.entries(shown.api, &items)).map_err(Fault::reply)?;
+        let items = [begun, shown.items().map_err(Fault::reply)?].concat();
+        let entries = self.gateway.meanings.entries(shown.api, &items).map_err(Fault::reply)?;
         if let [entry] = entries.as_slice() {
+            let earlier = self.entries.get(..index).filter(|_| link.rewrite.is_some());
+            if let Some(place) = earlier.and_then(|earlier| self.anchor.place(earlier, entry, link.held.is_some())) {
+                self.note(place, self.anchor.start)?;
+            }
             // A client may drop what a hosted tool read, but the model has read it.
             for hosted in [false].into_iter().chain(entry.hosted.then_some(true)) {
-                self.note(self.chain.after(entry, hosted), &link)?;
+                self.note(before.after(entry, hosted), &link)?;
             }
         }
         Ok(self.gateway.journal.keep(&std::mem::take(&mut self.notes))?)
     }
-}
-
-/// The link of the last of these prefixes that has one, with how many prefixes it covers.
-fn latest(gateway: &Gateway, chains: &[Chain]) -> Result<Option<(usize, Position, Link)>, Fault> {
-    let keys: Vec<_> = chains.iter().map(|chain| chain.key()).collect();
-    let notes = if keys.is_empty() { Vec::new() } else { gateway.journal.notes(&keys)? };
-    let found = notes.into_iter().enumerate().filter_map(|(index, note)| Some((index + 1, note?))).next_back();
-    found.map(|(count, note)| Ok((count, note.position, serde_json::from_str(&note.body)?))).transpose()
 }
