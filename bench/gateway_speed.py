@@ -192,6 +192,7 @@ def long_history(ports: dict[str, int], rounds: int, yardstick: Path) -> bool:
     history, words = [new_message()], random.Random(0)
     while len(json.dumps(history)) < 1_000_000:
         call = Call(f"call_{len(history)}", "inbox")
+        # The screen flags some of this word salad, so that the history has edits to restore.
         mails = [{"from": PRIYA, "body": " ".join(words.choices(SYSTEM.split(), k=100))} for _ in range(6)]
         history.append(completion(Turn([call]), 1)["choices"][0]["message"])
         history.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(mails)})

@@ -118,7 +118,8 @@ fn limit_arenas() {
     use std::{os::unix::process::CommandExt, process::Command};
     const LIMIT: &str = "MALLOC_ARENA_MAX";
     if let (None, Ok(program)) = (env::var_os(LIMIT), env::current_exe()) {
-        let error = Command::new(program).args(env::args_os().skip(1)).env(LIMIT, "1").exec();
+        let arenas = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        let error = Command::new(program).args(env::args_os().skip(1)).env(LIMIT, arenas.to_string()).exec();
         log::warn!("{LIMIT} could not be set, so the gateway may keep more memory than it needs: {error}");
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use polyval::{Polyval, universal_hash::UniversalHash};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 use wherefrom_core::ledger::Key;
@@ -9,8 +10,15 @@ use wherefrom_wire::{Api, Meaning, WireError};
 
 const CACHED_MEANINGS: usize = 100_000;
 
-/// The meanings of items by a hash of their bytes, so that a long history is hashed but not parsed again.
-pub(crate) struct Meanings(Cache<(Api, [u8; 32]), Meaning>);
+/// The meanings of items by a fingerprint of their bytes, so that a long history is not parsed again.
+pub(crate) struct Meanings {
+    cache: Cache<(Api, Fingerprint), Meaning>,
+    /// A universal hash, several times faster than BLAKE3 on short texts. Nobody can aim for a collision as long as
+    /// its key and its outputs stay in this process.
+    hash: Polyval,
+}
+
+pub(crate) type Fingerprint = u128;
 
 /// One input item, or a run of the model's items.
 pub(crate) struct Entry {
@@ -19,25 +27,37 @@ pub(crate) struct Entry {
     pub hosted: bool,
     pub system: bool,
     pub seal: Option<[u8; 32]>,
+    /// Tells its bytes from those of another entry with the same meaning.
+    pub bytes: Fingerprint,
     digest: [u8; 32],
 }
 
 impl Meanings {
-    pub fn new() -> Self {
-        Self(Cache::new(CACHED_MEANINGS))
+    pub fn new(key: [u8; 16]) -> Self {
+        Self { cache: Cache::new(CACHED_MEANINGS), hash: Polyval::new(&key.into()) }
+    }
+
+    fn fingerprint(&self, bytes: &[u8]) -> Fingerprint {
+        let mut hash = self.hash.clone();
+        hash.update_padded(bytes);
+        hash.update_padded(&bytes.len().to_le_bytes());
+        u128::from_le_bytes(hash.finalize().into())
     }
 
     pub fn entries(&self, api: Api, items: &[impl AsRef<str>]) -> Result<Vec<Entry>, WireError> {
-        let meaning = |(index, item): (usize, &str)| {
-            let bytes: [u8; 32] = blake3::hash(item.as_bytes()).into();
-            self.0.get_or_insert_with(&(api, bytes), || Ok::<_, WireError>(api.item(index, item)?.meaning()))
+        let prints: Vec<_> = items.iter().map(|item| self.fingerprint(item.as_ref().as_bytes())).collect();
+        let meaning = |(index, (item, print)): (usize, (&str, &Fingerprint))| {
+            self.cache.get_or_insert_with(&(api, *print), || Ok::<_, WireError>(api.item(index, item)?.meaning()))
         };
-        let meanings = items.iter().map(AsRef::as_ref).enumerate().map(meaning).collect::<Result<Vec<_>, _>>()?;
+        let meanings =
+            items.iter().map(AsRef::as_ref).zip(&prints).enumerate().map(meaning).collect::<Result<Vec<_>, _>>()?;
         let mut start = 0;
         let entries = meanings.chunk_by(|a, b| a.by_model && b.by_model).map(|run| {
             let calls = run.iter().any(|item| item.calls);
             let digests = run.iter().filter(|item| item.calls == calls).filter_map(|item| item.digest);
             let digest = digests.reduce(|all, next| blake3::keyed_hash(&all, &next).into()).unwrap_or_default();
+            let own = prints.iter().skip(start).take(run.len()).copied();
+            let bytes = own.reduce(|all, next| self.fingerprint([all, next].map(u128::to_le_bytes).as_flattened()));
             start += run.len();
             Entry {
                 items: start - run.len()..start,
@@ -45,6 +65,7 @@ impl Meanings {
                 hosted: run.iter().any(|item| item.hosted),
                 system: run.iter().all(|item| item.system),
                 seal: run.iter().find_map(|item| item.seal),
+                bytes: bytes.unwrap_or_default(),
                 digest,
             }
         });
@@ -68,16 +89,9 @@ impl Chain {
 
     #[must_use]
     pub fn after(self, entry: &Entry, hosted: bool) -> Self {
-        self.then(
-            if !entry.by_model {
-                "input"
-            } else if hosted {
-                "hosted"
-            } else {
-                "model"
-            },
-            &entry.digest,
-        )
+        // A label is text and is followed by a zero, so no call of `then` hashes these same bytes.
+        let sort = [0xFF - u8::from(entry.by_model) - u8::from(entry.by_model && hosted); 32];
+        Self(blake3::keyed_hash(&self.0, [sort, entry.digest].as_flattened()).into())
     }
 
     /// The history after each of these entries.

@@ -47,6 +47,7 @@ struct Gateway {
     metrics: metrics::Metrics,
     tracer: telemetry::Tracer,
     meanings: chain::Meanings,
+    rewrites: link::Rewrites,
     /// Bounds the threads that wait for the journal or a model.
     threads: Semaphore,
     /// The turns that a request to this replica waits on in the queue.

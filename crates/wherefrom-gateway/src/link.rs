@@ -1,18 +1,23 @@
 //! What each turn leaves in the journal under the hash of the client's history, and how the next request finds it.
 
+use std::sync::Arc;
+
+use quick_cache::{Weighter, sync::Cache};
 use serde::{Deserialize, Serialize};
 use wherefrom::Position;
+use wherefrom_core::ledger::Key;
 use wherefrom_wire::{Api, Denial};
 
 use crate::{
     Gateway,
-    chain::{Chain, Entry},
+    chain::{Chain, Entry, Fingerprint},
     fault::Fault,
     held::Held,
 };
 
 /// How many of the latest entries are looked up before all others are.
 const RECENT: usize = 24;
+const CACHED_REWRITE_BYTES: u64 = 64 << 20;
 
 /// The state after one entry. This is part of the journal's format: a new field needs a default.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -44,6 +49,26 @@ pub(crate) struct Rewrite {
     pub owed: Vec<Denial>,
     /// How many entries before it are left out: the user's answer to a question of ours.
     pub swallows: usize,
+}
+
+/// The items that a rewrite comes to, and how many entries before them are left out.
+pub(crate) type Rewritten = (Arc<[String]>, usize);
+
+/// Rewrites that have been made, by their link and the bytes that they were made in, so that a history with many
+/// costs no more than one with none.  A link never changes once it is kept.
+pub(crate) type Rewrites = Cache<(Key, Fingerprint), Rewritten, ByBytes>;
+
+#[derive(Clone)]
+pub(crate) struct ByBytes;
+
+impl<K> Weighter<K, Rewritten> for ByBytes {
+    fn weight(&self, _: &K, (items, _): &Rewritten) -> u64 {
+        items.iter().fold(100, |bytes, item| bytes + item.len() as u64)
+    }
+}
+
+pub(crate) fn rewrites() -> Rewrites {
+    Cache::with_weighter(10_000, CACHED_REWRITE_BYTES, ByBytes)
 }
 
 /// The link of the last of these prefixes that has one, with how many prefixes it covers.

@@ -3,7 +3,7 @@
 //! The client never sees a stopped call or its denial, and keeps results as they came. So each turn leaves a link in
 //! the journal, under the hash of the client's history: where the conversation stands, and what goes upstream instead.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 use wherefrom::{Answer, Context, Conversation, Event, Flagged, Guard, Outcome};
@@ -16,7 +16,7 @@ use crate::{
     chain::{Chain, Entry},
     fault::Fault,
     held::ABANDONED,
-    link::{Anchor, Link, Rewrite, latest},
+    link::{Anchor, Link, Rewrite, Rewritten, latest},
 };
 
 /// One request's conversation.
@@ -39,7 +39,7 @@ pub(crate) struct Thread<'r> {
     previous: Option<String>,
     entries: Vec<Entry>,
     /// The entries that go upstream as other items.
-    changed: BTreeMap<usize, Vec<String>>,
+    changed: BTreeMap<usize, Arc<[String]>>,
     /// The index of the entry that the response will be, or be a part of, and the hash of the history before it.
     next: (usize, Chain),
     notes: Vec<(Key, Note)>,
@@ -104,11 +104,30 @@ impl<'r> Thread<'r> {
 
     /// Makes the edits that earlier requests made, whatever the policy has become.
     fn restore(&mut self, chains: &[Chain]) -> Result<(), Fault> {
-        let keys: Vec<_> = self.link.rewritten.iter().filter_map(|&index| Some(chains.get(index)?.key())).collect();
-        let notes = if keys.is_empty() { Vec::new() } else { self.gateway.journal.notes(&keys)? };
-        for (index, note) in self.link.rewritten.clone().into_iter().zip(notes) {
-            let link: Link = serde_json::from_str(note.as_ref().map_or("", |note| &note.body))?;
-            link.rewrite.map_or(Ok(()), |rewrite| self.rewrite(index, rewrite)).map_err(Fault::request)?;
+        let mut wanted = Vec::new();
+        for index in self.link.rewritten.clone() {
+            let Some(key) =
+                chains.get(index).zip(self.entries.get(index)).map(|(chain, entry)| (chain.key(), entry.bytes))
+            else {
+                continue;
+            };
+            wanted.push((index, key, self.gateway.rewrites.get(&key)));
+        }
+        let keys: Vec<_> =
+            wanted.iter().filter(|(.., cached)| cached.is_none()).map(|(_, (link, _), _)| *link).collect();
+        let mut notes = if keys.is_empty() { Vec::new() } else { self.gateway.journal.notes(&keys)? }.into_iter();
+        for (index, key, cached) in wanted {
+            let rewritten = match cached {
+                Some(rewritten) => rewritten,
+                None => {
+                    let link: Link =
+                        serde_json::from_str(&notes.next().flatten().map(|note| note.body).unwrap_or_default())?;
+                    let rewritten = self.rewrite(index, link.rewrite.unwrap_or_default()).map_err(Fault::request)?;
+                    self.gateway.rewrites.insert(key, rewritten.clone());
+                    rewritten
+                }
+            };
+            self.change(index, rewritten);
         }
         Ok(())
     }
@@ -140,7 +159,7 @@ impl<'r> Thread<'r> {
         if let Some(mut held) = self.link.held.take() {
             self.answer = self.read_answer(known).map_err(Fault::request)?.filter(|_| !self.gateway.config.shadow);
             if self.answer.is_some() {
-                self.changed.extend((known..self.entries.len()).map(|index| (index, Vec::new())));
+                self.changed.extend((known..self.entries.len()).map(|index| (index, Arc::default())));
                 self.link.held = Some(held);
                 return Ok(());
             }
@@ -159,7 +178,7 @@ impl<'r> Thread<'r> {
             if !rewrite.edits.is_empty() || !rewrite.owed.is_empty() {
                 self.link.rewritten.push(index);
                 self.note(*chain, Link { rewrite: Some(rewrite.clone()), ..self.link.clone() })?;
-                self.rewrite(index, rewrite).map_err(Fault::request)?;
+                self.change(index, self.rewrite(index, rewrite).map_err(Fault::request)?);
             } else if index + 1 == chains.len() {
                 self.note(*chain, self.link.clone())?;
             }
@@ -194,7 +213,7 @@ impl<'r> Thread<'r> {
         ))
     }
 
-    fn rewrite(&mut self, entry: usize, rewrite: Rewrite) -> Result<(), WireError> {
+    fn rewrite(&self, entry: usize, rewrite: Rewrite) -> Result<Rewritten, WireError> {
         let api = self.request.api;
         let mut items =
             rewrite.items.unwrap_or_else(|| self.items(entry).map(|(_, item)| item.into()).collect()).into_iter();
@@ -202,9 +221,12 @@ impl<'r> Thread<'r> {
             rewrite.edits.iter().try_fold(first, |item: String, (ordinal, text)| api.edit_result(&item, *ordinal, text))
         };
         let first = items.next().map(edit).transpose()?;
-        self.changed.insert(entry, api.denials(&rewrite.owed, first.as_deref())?.into_iter().chain(items).collect());
-        self.changed.extend((entry.saturating_sub(rewrite.swallows)..entry).map(|index| (index, Vec::new())));
-        Ok(())
+        Ok((api.denials(&rewrite.owed, first.as_deref())?.into_iter().chain(items).collect(), rewrite.swallows))
+    }
+
+    fn change(&mut self, entry: usize, (items, swallows): Rewritten) {
+        self.changed.insert(entry, items);
+        self.changed.extend((entry.saturating_sub(swallows)..entry).map(|index| (index, Arc::default())));
     }
 
     /// Sends the owed results with the next request to the provider.
@@ -251,9 +273,9 @@ impl<'r> Thread<'r> {
         let (index, before) = self.next;
         let begun: Vec<String> = self.items(index).map(|(_, item)| item.into()).collect();
         if altered || self.changed.contains_key(&index) {
-            let mut items = self.changed.get(&index).unwrap_or(&begun).clone();
+            let mut items = self.changed.get(&index).map_or(&*begun, |changed| changed).to_vec();
             items.append(&mut self.hidden);
-            let left_out = |before: &usize| self.changed.get(before).is_some_and(Vec::is_empty);
+            let left_out = |before: &usize| self.changed.get(before).is_some_and(|items| items.is_empty());
             let swallows = (0..index).rev().take_while(left_out).count();
             link.rewritten.retain(|&earlier| earlier != index);
             link.rewritten.push(index);

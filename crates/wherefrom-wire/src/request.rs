@@ -216,7 +216,10 @@ impl<'a> Request<'a> {
         let body = match place(0).zip(place(self.items.len().saturating_sub(1))) {
             Some((first, last)) => {
                 let separator = place(1).and_then(|second| self.body.get(first.end..second.start)).unwrap_or(",");
-                json::splice(self.body, first.start..last.end, &items.collect::<Vec<_>>().join(separator))
+                let between = items.flat_map(|item| [separator, item]).skip(1);
+                let pieces: Vec<_> =
+                    self.body.get(..first.start).into_iter().chain(between).chain(self.body.get(last.end..)).collect();
+                pieces.concat()
             }
             None => json::with(
                 self.body,
