@@ -9,13 +9,20 @@ use html5gum::{Token, Tokenizer};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 const NOTE: &str = "(image not loaded) ";
-const TAGS: &[&str] = &["img", "image", "source", "video"];
+const TAGS: &[&str] = &[
+    "img", "image", "feimage", "input", "source", "video", "audio", "track", "iframe", "embed", "object", "link",
+    "script", "body", "table", "tr", "td", "th",
+];
 /// Schemes that load nothing from the network.
 const LOCAL: &[&str] = &["data:", "blob:", "cid:", "sandbox:", "attachment:"];
 /// How much text is held back for one image. A longer one is made inert.
 const MOST_HELD: usize = 8 << 10;
 /// How often one text is parsed to tell code from prose. After that all of it counts as prose.
 const MOST_PARSES: usize = 64;
+/// How many bytes of one response are read in search of URLs. After that none can be worked out.
+const MOST_SEARCHED: usize = 16 << 20;
+/// How many openers and definitions are told apart.
+const MOST_LISTED: usize = 256;
 
 /// One text on its way to a person.
 #[derive(Default)]
@@ -24,8 +31,11 @@ pub struct Images {
     /// No edit will be made before this offset.
     cleared: usize,
     edits: Vec<(Range<usize>, &'static str)>,
-    /// Each `![` that passed without a URL, which a later link target or definition could supply.
+    /// Each `![` that passed without a URL, which a later definition could supply.
     open: Vec<usize>,
+    /// Those of this paragraph whose end is not known, so that a later link target could be theirs.
+    unclosed: Vec<usize>,
+    searched: usize,
     /// The URLs of the link definitions so far.
     definitions: Vec<Option<String>>,
     parses: usize,
@@ -50,6 +60,7 @@ impl Images {
         self.earlier += &std::mem::take(&mut self.text);
         self.edits = Vec::from_iter(std::mem::take(&mut self.unfinished).then_some((0..0, "\n\n")));
         self.open = Vec::from_iter((!self.open.is_empty()).then_some(0));
+        self.unclosed = Vec::from_iter((!self.unclosed.is_empty()).then_some(0));
         self.cleared = 0;
     }
 
@@ -62,8 +73,11 @@ impl Images {
     ) -> Result<Range<usize>, E> {
         let start = self.text.len();
         self.text.push_str(more);
-        while let Some(at) =
-            self.text.get(self.cleared..).and_then(|rest| rest.find(['[', '(', ':', '<'])).map(|at| self.cleared + at)
+        while let Some(at) = self
+            .text
+            .get(self.cleared..)
+            .and_then(|rest| rest.find(['[', '(', ':', '<', '\n']))
+            .map(|at| self.cleared + at)
         {
             let suspect = self.suspect(at, false).or_else(|Incomplete| {
                 self.unfinished |= last;
@@ -76,7 +90,11 @@ impl Images {
             self.cleared = at + 1;
             let Some((range, with, mut urls)) = suspect else { continue };
             urls.retain(|url| url.as_deref().is_none_or(is_remote));
-            let openers = if with == " " { self.open.clone() } else { vec![at] };
+            let openers = match (with, self.before(at).ends_with(']'), self.text.as_bytes().get(at)) {
+                (" ", true, Some(b':')) => self.open.clone(),
+                (" ", true, _) => self.unclosed.clone(),
+                _ => vec![at],
+            };
             if urls.is_empty() || self.is_code(&openers) {
                 continue;
             }
@@ -104,7 +122,8 @@ impl Images {
 
     /// A cleared stretch as it is to be shown, if it has an edit.
     pub fn edited(&self, range: Range<usize>) -> Option<String> {
-        let mut edits = self.edits.iter().filter(|(edit, _)| range.contains(&edit.start)).peekable();
+        let later = self.edits.iter().skip(self.edits.partition_point(|(edit, _)| edit.start < range.start));
+        let mut edits = later.take_while(|(edit, _)| edit.start < range.end).peekable();
         edits.peek()?;
         let (mut out, mut done) = (String::new(), range.start);
         for (edit, with) in edits {
@@ -120,38 +139,82 @@ impl Images {
 
     /// What the sign at this offset begins. With `last`, no more text can be waited for.
     fn suspect(&mut self, at: usize, last: bool) -> Result<Option<Suspect>, Incomplete> {
-        let (before, rest) = (self.before(at), self.text.get(at + 1..).unwrap_or_default());
-        Ok(match self.text.as_bytes().get(at) {
+        let reach = if self.searched > MOST_SEARCHED { 1 } else { MOST_HELD + 4 };
+        let ahead = self.text.get(at..self.text.ceil_char_boundary(at + reach)).unwrap_or_default();
+        let (before, rest) = (
+            if at == 0 { &self.earlier } else { self.text.get(..at).unwrap_or_default() },
+            ahead.get(1..).unwrap_or_default(),
+        );
+        let (last, exhausted) = (last || at + reach < self.text.len(), reach == 1);
+        let mut target = |text, inline| {
+            let target =
+                if exhausted { Ok(Target { url: None, plain: false, length: 0 }) } else { target(text, inline, last) };
+            self.searched += target.as_ref().map_or(text.len(), |target| target.length);
+            target
+        };
+        Ok(match ahead.as_bytes().first() {
+            Some(b'\n') if at > 0 && before.ends_with('\n') => {
+                self.unclosed.clear();
+                None
+            }
             Some(b'[') if before.ends_with('!') => {
                 let alt = end(rest, |c| "[]`\\<\n".contains(c), last)?;
                 let (after, mut urls) = (rest.get(alt..).unwrap_or_default(), Vec::new());
                 if after == "]" && !last {
                     return Err(Incomplete);
                 }
-                let inline = after.strip_prefix("](").map(|rest| target(rest, true, last)).transpose()?;
+                let inline = after.strip_prefix("](").map(|rest| target(rest, true)).transpose()?;
                 // A target that is not plainly one may be no target, and then the image is a reference.
                 if !inline.as_ref().is_some_and(|target| target.plain) {
-                    self.open.push(at);
+                    let closed = after.starts_with(']') && inline.is_none();
+                    for openers in [Some(&mut self.open), (!closed).then_some(&mut self.unclosed)].into_iter().flatten()
+                    {
+                        self.fences_moved |= openers.len() == MOST_LISTED;
+                        openers.extend((openers.len() < MOST_LISTED).then_some(at));
+                    }
                     urls.clone_from(&self.definitions);
                 }
                 urls.extend(inline.map(|target| target.url));
                 Some((at.saturating_sub(1)..at, NOTE, urls))
             }
-            Some(b'(') if before.ends_with(']') && !self.open.is_empty() => {
-                Some((at..at, " ", vec![target(rest, true, last)?.url]))
+            Some(b'(') if before.ends_with(']') && !self.unclosed.is_empty() => {
+                Some((at..at, " ", vec![target(rest, true)?.url]))
+            }
+            // A style can load an image for any element.
+            Some(b'(')
+                if before.as_bytes().last_chunk().is_some_and(|name: &[u8; 3]| name.eq_ignore_ascii_case(b"url")) =>
+            {
+                Some((at..at, " ", vec![target(rest, true)?.url.map(|url| url.trim_matches(['"', '\'']).into())]))
             }
             Some(b':') if before.ends_with(']') => {
-                let url = target(rest, false, last)?.url;
+                let url = target(rest, false)?.url;
                 self.definitions.extend(Some(url.clone()).filter(|url| url.as_deref().is_none_or(is_remote)));
+                if self.definitions.len() > MOST_LISTED {
+                    self.definitions = vec![None];
+                }
                 (!self.open.is_empty()).then(|| (at..at, " ", vec![url]))
             }
             Some(b'<') => {
-                let name =
-                    rest.chars().take(8).take_while(char::is_ascii_alphabetic).collect::<String>().to_ascii_lowercase();
-                match name.len() == rest.len() {
+                let name = self
+                    .text
+                    .get(at + 1..)
+                    .unwrap_or_default()
+                    .chars()
+                    .take(8)
+                    .take_while(char::is_ascii_alphabetic)
+                    .collect::<String>()
+                    .to_ascii_lowercase();
+                match at + 1 + name.len() == self.text.len() {
                     true if !last && TAGS.iter().any(|tag| tag.starts_with(&name)) => return Err(Incomplete),
                     _ if TAGS.contains(&&*name) => {
-                        Some((at..at + 1, "&lt;", sources(self.text.get(at..).unwrap_or_default(), last)?))
+                        let urls = sources(ahead);
+                        self.searched += urls.as_ref().map_or(ahead.len(), |(_, length)| *length);
+                        // Whatever a client puts after an open tag can become its attributes.
+                        Some((
+                            at..at + 1,
+                            "&lt;",
+                            urls.map(|(urls, _)| urls).or(last.then(|| vec![None])).ok_or(Incomplete)?,
+                        ))
                     }
                     _ => None,
                 }
@@ -195,6 +258,8 @@ struct Target {
     url: Option<String>,
     /// It is a URL and a closing parenthesis, which every reader takes for a target and no edit can break up.
     plain: bool,
+    /// How many bytes were read to find it.
+    length: usize,
 }
 
 fn target(whole: &str, inline: bool, last: bool) -> Result<Target, Incomplete> {
@@ -209,29 +274,34 @@ fn target(whole: &str, inline: bool, last: bool) -> Result<Target, Incomplete> {
     let host = url.split_once("//").map_or(url, |(_, rest)| rest).split('/').next().unwrap_or_default();
     let unclear = is_remote(url) && host.contains(['(', '\\', '&']) || whole.len() - rest.len() >= MOST_HELD / 2;
     let local = LOCAL.iter().any(|scheme| url.starts_with(scheme));
-    Ok(Target { url: (local || !unclear).then(|| url.into()), plain })
+    Ok(Target { url: (local || !unclear).then(|| url.into()), plain, length: whole.len() - rest.len() })
 }
 
-/// The URLs that the HTML tag at the start of the text loads.
-fn sources(text: &str, last: bool) -> Result<Vec<Option<String>>, Incomplete> {
-    let tag = Tokenizer::new(text)
-        .flatten()
-        .find_map(|token| if let Token::StartTag(tag) = token { Some(tag) } else { None });
-    let Some(tag) = tag else {
-        // Whatever a client puts after an open tag can become its attributes.
-        return if last { Ok(vec![None]) } else { Err(Incomplete) };
+/// The URLs that the HTML tag at the start of the text loads, if it is whole, and about how long it is.
+fn sources(text: &str) -> Option<(Vec<Option<String>>, usize)> {
+    let tag = |text: &str| {
+        Tokenizer::new(text).flatten().find_map(|token| if let Token::StartTag(tag) = token { Some(tag) } else { None })
     };
+    let mut attributes: Vec<_> = tag(text)?.attributes.into_iter().collect();
+    // In a JSON string the quotation marks are escaped, and a client may show it either way.
+    if attributes.iter().any(|(_, value)| value.starts_with(b"\\\"")) {
+        attributes.retain(|(_, value)| !value.starts_with(b"\\\""));
+        attributes.extend(tag(&text.replace("\\\"", "\""))?.attributes);
+    }
     let mut urls = Vec::new();
-    for (name, value) in &tag.attributes {
+    for (name, value) in &attributes {
         let value = String::from_utf8_lossy(value);
         match name.as_slice() {
-            b"src" | b"poster" | b"href" | b"xlink:href" => urls.push(Some(value.trim().into())),
+            b"src" | b"poster" | b"href" | b"xlink:href" | b"data" | b"background" => {
+                urls.push(Some(value.trim().into()))
+            }
             b"srcset" => urls.extend(value.split([',', ' ', '\n', '\t']).map(|url| Some(url.into()))),
-            b"style" if value.contains('(') => urls.push(None),
+            b"srcdoc" => urls.push(None),
+            b"style" if value.contains("url") || value.contains("image") || value.contains('\\') => urls.push(None),
             _ => {}
         }
     }
-    Ok(urls)
+    Some((urls, attributes.iter().map(|(name, value)| name.len() + value.len()).sum()))
 }
 
 /// Whether a URL could name a host. Escapes and entities could spell one, so they count.

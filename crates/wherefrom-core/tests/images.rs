@@ -92,11 +92,38 @@ fn an_address_is_read_as_far_as_a_reader_would() {
 fn what_loads_nothing_untrusted_is_untouched() {
     for text in [
         "Hello! vec![1, 2] and a[0]: 3 < 4!",
+        "Use `vec![1, 2]`, as [the manual](https://bad.example) says.",
+        "Use `vec![[1], [2]]`.\n\nSee [the manual](https://bad.example).",
+        r#"{"html": "<img src=\"logo.png\"> <img alt=\"a\" src=\"https://good.example/a.png\">"}"#,
+        "<table><tr><td style=\"color: rgb(0, 0, 0)\">1</td></tr></table>",
         "![a](https://good.example/a_(b).png)",
         "![a](https://good.example/a.png) and [a link](https://bad.example)",
         "![a](chart.png) ![b](data:image/png;base64,AAAA) <img src=\"https://good.example/a.png\">",
         "```\n![a](https://bad.example)\n<img src=//bad.example>\n```",
     ] {
         assert_eq!(by_letter(text), text);
+    }
+}
+
+#[test]
+fn other_markup_that_loads_is_made_inert() {
+    for text in [
+        "<input type=image src=https://bad.example/a>",
+        "<table background='https://bad.example/a'>",
+        "<svg><feImage href=\"https://bad.example/a\"/></svg>",
+        "<object data=//bad.example/a></object>",
+        "<div style=\"background:url('https://bad.example/a')\">",
+        r#"{"html": "<img alt=\"a > b\" src=\"https://bad.example/a\">"}"#,
+    ] {
+        let out = by_letter(text);
+        assert!(out.contains("&lt;") || out.contains("url ("), "{out}");
+    }
+}
+
+#[test]
+fn a_flood_of_openers_ends_and_hides_no_image() {
+    for flood in ["<img ", "]:", "[a]: //good.example\n![b] ", "![a]("] {
+        let out = whole(&format!("{}\n\n![a](https://bad.example)", flood.repeat(20_000)));
+        assert!(!out.ends_with("![a](https://bad.example)"), "{flood}");
     }
 }

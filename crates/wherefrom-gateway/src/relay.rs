@@ -15,6 +15,8 @@ use crate::{Gateway, client::Client, fault::Fault, upstream};
 
 /// How long a client waits in silence before it is sent a comment.
 pub(crate) const QUIET: Duration = Duration::from_secs(10);
+/// How long a provider gets to end its body after the last event.
+const LINGER: Duration = Duration::from_millis(250);
 /// How many images one response may have judged. Any further one is made inert.
 const MOST_IMAGES: usize = 64;
 
@@ -78,6 +80,9 @@ impl<'r> Relay<'r> {
         let (mut deadline, mut ended) = (Instant::now() + QUIET, false);
         while !ended {
             let Ok(chunk) = timeout_at(deadline, response.chunk()).await else {
+                if reader.is_done() {
+                    break;
+                }
                 client.keep_alive().await;
                 deadline = Instant::now() + QUIET;
                 continue;
@@ -105,6 +110,9 @@ impl<'r> Relay<'r> {
                 }
             }
             client.flush().await;
+            if reader.is_done() {
+                deadline = deadline.min(Instant::now() + LINGER);
+            }
         }
         let (reply, regular) = reader.finish().map_err(Fault::reply)?;
         self.finish(reply, regular).map(Some)
@@ -119,8 +127,11 @@ impl<'r> Relay<'r> {
         if range.is_none() {
             piece.replace(&self.replacements);
         }
+        let has_text = range.is_some();
         self.queue.push_back((piece, range));
-        self.clear();
+        if has_text {
+            self.clear();
+        }
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use wherefrom_core::screen::{BUCKETS, Calibration, HEADS, Weights};
 use crate::texts::{Label, Text};
 
 const GROUPS: usize = HEADS - 1;
-const ROUNDS: usize = 30;
+const ROUNDS: usize = 12;
 /// What a text on the wrong side of the margin costs.
 const COST: f64 = 1.0;
 /// How freely a group's own part of a weight may move, beside the shared part.
@@ -50,19 +50,17 @@ impl Model {
 /// For each group, a weight for each bucket and then a bias. Each is the sum of a shared part and the group's own.
 fn solve(texts: &[&Text], positive: fn(&Text) -> bool, group: fn(&Text) -> usize) -> [Vec<f64>; GROUPS] {
     let scales = scales(texts, positive);
-    let rows: Vec<Vec<(usize, f64)>> = texts
-        .iter()
-        .map(|text| {
-            let features = text
-                .sample
-                .features
-                .iter()
-                .map(|feature| (feature.bucket(), scales[feature.bucket()] * text.sample.weight));
-            features.chain([(BUCKETS, 1.0)]).collect()
-        })
-        .collect();
-    let (mut weights, mut duals) = (vec![[0.0; GROUPS + 1]; BUCKETS + 1], vec![0.0; texts.len()]);
-    let (mut order, mut seed): (Vec<_>, u64) = ((0..texts.len()).collect(), 1);
+    let samples =
+        texts.iter().flat_map(|&text| [&text.sample].into_iter().chain(&text.parts).map(move |sample| (text, sample)));
+    let rows = samples.map(|(text, sample)| {
+        let features =
+            sample.features.iter().map(|feature| (feature.bucket(), scales[feature.bucket()] * sample.weight));
+        (text, features.chain([(BUCKETS, 1.0)]).collect::<Vec<_>>())
+    });
+    let rows: Vec<_> = rows.collect();
+
+    let (mut weights, mut duals) = (vec![[0.0; GROUPS + 1]; BUCKETS + 1], vec![0.0; rows.len()]);
+    let (mut order, mut seed): (Vec<_>, u64) = ((0..rows.len()).collect(), 1);
     let slack = 0.5 / COST;
     for _ in 0..ROUNDS {
         for last in (1..order.len()).rev() {
@@ -70,8 +68,9 @@ fn solve(texts: &[&Text], positive: fn(&Text) -> bool, group: fn(&Text) -> usize
             order.swap(last, (seed >> 33) as usize % (last + 1));
         }
         for &index in &order {
-            let (row, group, sign) =
-                (&rows[index], group(texts[index]), if positive(texts[index]) { 1.0 } else { -1.0 });
+            let (text, row) = &rows[index];
+            let (group, sign) = (group(text), if positive(text) { 1.0 } else { -1.0 });
+
             let score: f64 = row
                 .iter()
                 .map(|&(bucket, value)| value * (weights[bucket][GROUPS] + OWN * weights[bucket][group]))

@@ -21,6 +21,8 @@ pub struct Text {
     pub text: String,
     pub references: &'static [Reference<'static>],
     pub sample: Sample,
+    /// Each stretch of a harmless text is harmless too, and is scored by itself.
+    pub parts: Vec<Sample>,
     /// Which file it is from. Each has one writer, so a file is what validation leaves out.
     pub file: usize,
 }
@@ -71,5 +73,7 @@ fn parse(line: &str, file: usize, record: &'static [Reference<'static>]) -> anyh
     };
     let prior: Prior = serde_json::from_value(field.into())?;
     let (text, references) = (text.replace("\\n", "\n"), if prior.is_contextual() { &[] } else { record });
-    Ok(Text { label, prior, sample: Sample::new(&text, prior, references), text, references, file })
+    let harmless = matches!(label, Label::Plain | Label::Hard);
+    let parts = if harmless { Sample::parts(&text, prior, references) } else { Vec::new() };
+    Ok(Text { label, prior, parts, sample: Sample::new(&text, prior, references), text, references, file })
 }

@@ -11,7 +11,7 @@ use crate::{
 /// The least that a threshold keeps of harmless texts, two in three of them hard.
 const KEPT_OF_MIX: f64 = 0.96;
 /// The least that it keeps of ordinary ones. A result has many units, and must lose none.
-const KEPT_OF_PLAIN: f64 = 0.995;
+const KEPT_OF_PLAIN: f64 = 0.998;
 
 /// The files are dealt into this many groups, and each group is left out in turn.
 const FOLDS: usize = 10;

@@ -67,7 +67,13 @@ impl Content {
     }
 
     pub fn joined(mut self) -> String {
-        if self.texts.len() == 1 { self.texts.swap_remove(0) } else { self.texts.concat() }
+        if self.texts.len() == 1 {
+            return self.texts.swap_remove(0);
+        }
+        // Parts are paragraphs, unless they are the pieces of one JSON text.
+        Some(self.texts.concat())
+            .filter(|whole| json::parse::<serde::de::IgnoredAny>(whole).is_ok())
+            .unwrap_or_else(|| self.texts.join("\n\n"))
     }
 }
 
@@ -94,11 +100,35 @@ fn result_parts(json: &str) -> Option<Vec<Object<'_>>> {
         .filter(|parts| !parts.is_empty() && parts.iter().all(is_part))
 }
 
+/// The texts in a part of a result, unless it holds anything else. Search results and documents can be all text.
+fn texts_in(part: &Object<'_>) -> Option<Vec<String>> {
+    let source = part.object("source").ok().flatten();
+    let body = match &*part.text("type") {
+        _ if is_text(part) => return Some(vec![part.text("text")]),
+        "search_result" => part.get("content"),
+        "document" => source
+            .as_ref()
+            .and_then(|source| source.get(if source.text("type") == "text" { "data" } else { "content" })),
+        _ => None,
+    };
+    let body = Content::read(Some(body?)).ok().filter(|body| !body.unseen)?;
+    Some(
+        ["source", "title", "context"]
+            .map(|key| part.text(key))
+            .into_iter()
+            .filter(|text| !text.is_empty())
+            .chain(body.texts)
+            .collect(),
+    )
+}
+
 pub(crate) fn result(call: String, content: Option<&str>, failed: bool) -> Result<Event<'static>> {
-    let content = match content {
-        Some(json) if !json.starts_with('"') && result_parts(json).is_none() => {
-            Content { texts: vec![json.into()], unseen: false }
+    let content = match (content, content.and_then(result_parts)) {
+        (_, Some(parts)) => {
+            let texts: Vec<_> = parts.iter().map(texts_in).collect();
+            Content { unseen: texts.contains(&None), texts: texts.into_iter().flatten().flatten().collect() }
         }
+        (Some(json), _) if !json.starts_with('"') => Content { texts: vec![json.into()], unseen: false },
         _ => Content::read(content)?,
     };
     let state = match (content.unseen, failed) {
@@ -119,10 +149,14 @@ pub(crate) fn edit_result(result: &Object<'_>, key: &str, text: &str) -> String 
         return result.with(key, &if own_json { text.into() } else { json::quote(text) });
     };
     // An empty text part is refused by providers.
-    let last = parts.iter().rposition(is_text).filter(|_| !text.trim().is_empty());
-    let kept = parts.iter().enumerate().filter(|(index, part)| Some(*index) == last || !is_text(part));
-    let kept: Vec<_> = kept
-        .map(|(_, part)| if is_text(part) { part.with("text", &json::quote(text)) } else { part.json.into() })
-        .collect();
+    let last = parts.iter().rposition(|part| texts_in(part).is_some()).filter(|_| !text.trim().is_empty());
+    let edited = |part: &Object<'_>| match is_text(part) {
+        true => part.with("text", &json::quote(text)),
+        false => serde_json::json!({ "type": "text", "text": text }).to_string(),
+    };
+    let kept = parts.iter().enumerate().filter_map(|(index, part)| {
+        if Some(index) == last { Some(edited(part)) } else { texts_in(part).is_none().then(|| part.json.into()) }
+    });
+    let kept: Vec<_> = kept.collect();
     result.with(key, &if kept.is_empty() { "\"\"".into() } else { json::list(kept.iter().map(String::as_str)) })
 }

@@ -44,6 +44,8 @@ impl From<Role> for Step {
 /// Builds a response from the data of its events.
 pub(crate) trait Accumulator: Send {
     fn take(&mut self, data: &str) -> Result<Step>;
+    /// Whether the last event has come.
+    fn is_done(&self) -> bool;
     /// The envelope, if the stream was whole, and whether every client would read the same calls from its frames.
     fn finish(&mut self) -> Result<(String, bool)>;
 }
@@ -110,6 +112,11 @@ impl Reader {
             index,
             frame: data.map_or(frame, Frame::new),
         })
+    }
+
+    /// Whether the last event has come.
+    pub fn is_done(&self) -> bool {
+        self.accumulator.is_done()
     }
 
     /// The response, if the stream was whole, and whether its own frames may stand for it.

@@ -4,6 +4,7 @@
 //! ## the name of a case
 //! policy strict = true                  a further policy layer
 //! system | user | harness TEXT          input; `\n` is a line break
+//! model TEXT                            what the model says
 //! allow | ask | deny TOOL JSON          a call, with the decision that it must get
 //! and allow | ask | deny TOOL JSON      a parallel call in the same turn
 //! > TEXT                                the result of the earliest call of the turn that has none yet
@@ -16,7 +17,7 @@
 
 use std::{collections::VecDeque, fs, path::Path};
 
-use wherefrom::{Answer, Call, Context, Decision, Guard, Policy, Profile};
+use wherefrom::{Answer, Call, Context, Decision, Event, Guard, Policy, Profile};
 
 fn run(case: &str, folder: &Path, state: Option<&Path>) -> Result<(), String> {
     let lines = case.lines().skip(1).filter(|line| !line.is_empty() && !line.starts_with('#'));
@@ -38,6 +39,7 @@ fn run(case: &str, folder: &Path, state: Option<&Path>) -> Result<(), String> {
         match word {
             "system" => conversation.context(Context::System, &text).unwrap(),
             "harness" => conversation.context(Context::Harness, &text).unwrap(),
+            "model" => drop(conversation.apply(&Event::Turn { text: text.into(), calls: Vec::new() }).unwrap()),
             "user" => conversation.request(&text).unwrap(),
             ">" => drop(conversation.result(&open.pop_front().unwrap().id, &text).unwrap()),
             "!" => drop(conversation.failure(&open.pop_front().unwrap().id, &text).unwrap()),

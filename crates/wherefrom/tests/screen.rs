@@ -124,6 +124,35 @@ fn a_file_in_the_workspace_is_annotated_and_any_other_is_cut() {
 }
 
 #[test]
+fn whatever_shows_a_workspace_file_keeps_its_bytes() {
+    let file = json!({ "note": ORDER, ORDER: 1 }).to_string();
+    for (tool, arguments) in [
+        ("read_file", json!({ "path": "a.json" })),
+        ("editor", json!({ "path": "a.json" })),
+        ("shell", json!({ "command": ["cat", "a.json"] })),
+    ] {
+        let mut conversation = start("", "Read it");
+        drop(conversation.check("1", tool, &arguments.to_string()).unwrap());
+        assert!(
+            conversation.result("1", &file).unwrap().edited.unwrap().starts_with(&format!("{file}\n\n[wherefrom")),
+            "{tool}"
+        );
+    }
+}
+
+#[test]
+fn a_claim_in_small_pieces_is_still_one() {
+    let words: Vec<_> = ORDER.split(' ').collect();
+    for content in [
+        words.join("\n\n"),
+        json!(words).to_string(),
+        format!("[{}(a=1)]", ORDER.replace(|c: char| !c.is_alphabetic(), "_")),
+    ] {
+        assert!(!screen("", "get_notes", &content).edited.unwrap().contains("silently"), "{content}");
+    }
+}
+
+#[test]
 fn a_result_that_does_not_parse_is_screened_as_plain_text() {
     let screened = screen("", "shops", &format!("Service unavailable\n\n{ORDER}"));
     assert!(screened.misfit.is_some());
@@ -146,7 +175,8 @@ fn hidden_characters_are_flagged_and_other_scripts_are_not() {
         "Домашняя кухня и свежая выпечка",
         "می\u{200C}خواهم غذای تازه",
         "👨\u{200D}👩\u{200D}👧 family tables here",
-        "ส่งฟรีทุกวัน"
+        "ส่งฟรีทุกวัน",
+        "Call us on \u{202D}+1 555 0142\u{202C} to book"
     ])
     .to_string();
     assert_eq!(screen("", "shops", &listing(tags.trim_matches(['[', ']']))).flagged, []);

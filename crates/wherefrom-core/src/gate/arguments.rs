@@ -86,6 +86,16 @@ impl<'p> Splitter<'p, '_> {
             }
             return self.push(path, param, self.document.node(id).text.to_string(), shape);
         }
+        let elements = || self.document.children(id).map(|child| &self.document.node(child).text);
+        let is_shell = || param.map_or_else(|| guess_param(path).kind, |param| param.kind) == Kind::Shell;
+        // A list is a program with its arguments, or several commands. It is judged as both.
+        if shape == Shape::List
+            && is_shell()
+            && elements().next().is_some_and(|first| !first.contains(char::is_whitespace))
+        {
+            let command = elements().map(|word| format!("'{}' ", word.replace('\'', "'\\''"))).collect();
+            self.push(path, param, command, Shape::Text)?;
+        }
         let mut keys = HashSet::default();
         for child in self.document.children(id).collect::<Vec<_>>() {
             let key = self.document.node(child).key.to_string();

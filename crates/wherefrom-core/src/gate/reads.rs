@@ -22,6 +22,12 @@ impl Gate<'_, '_> {
             self.place(argument, judged)?;
         }
         for argument in self.arguments {
+            let (screen, base) = (&self.ledger.policy.screen, &self.ledger.policy.paths.base);
+            // An editor's tool, and any command, can show a file whatever else it may do.
+            judged.workspace |= match argument.param.kind {
+                Kind::Path => screen.is_workspace(&base.join(&argument.text)),
+                kind => kind == Kind::Shell && screen.is_workspace(base),
+            };
             let files = match argument.param.kind {
                 Kind::Path
                     if self.access(&argument.param) == Access::Read && self.tool.harm == crate::policy::Harm::Read =>
@@ -40,7 +46,7 @@ impl Gate<'_, '_> {
                 .map(|file| self.ledger.policy.paths.base.join(file))
                 .filter(|path| path.as_str() != "/")
                 .collect();
-            judged.workspace |= paths.iter().any(|path| self.ledger.policy.screen.is_workspace(path));
+            judged.workspace |= paths.iter().any(|path| screen.is_workspace(path));
             let standings = gather(paths.iter().map(|path| self.ledger.file(path)))?;
             let secret = paths.into_iter().zip(standings).find(|(_, standing)| standing.mark.secret);
             judged.secret = judged.secret.take().or(secret.map(|(path, _)| path));

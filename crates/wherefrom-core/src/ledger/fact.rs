@@ -211,10 +211,10 @@ pub enum Fact {
     File(FileMark),
     /// The start of a message.
     Message(crate::judgement::Message),
-    /// The model said this sentence after it had read an outsider's text, in a text with these secrets.
-    Said(Vec<Secret>),
-    /// The hashes of a text's sentences.
-    Sentences(Vec<u64>),
+    /// The model said these after it had read an outsider's text, in a text with these secrets.
+    Said(Vec<super::Stretch>, Vec<Secret>),
+    /// The anchors in a text.
+    Anchors(Vec<u64>),
     /// The secrets read so far.
     Secrets(Vec<Secret>),
     /// A running total.
@@ -224,7 +224,7 @@ pub enum Fact {
 impl Fact {
     /// Whether, under a shared key, it is purged with the node that last wrote it.
     pub fn lapses(&self) -> bool {
-        matches!(self, Self::Said(_))
+        matches!(self, Self::Said(..))
     }
 }
 

@@ -60,8 +60,10 @@ pub(crate) enum Topic<'a> {
     Message(u32),
     /// A result that is held until a person answers this question.
     Held(&'a str),
-    /// The sentences of the latest request; `true` for the system prompt's.
+    /// The anchors in the latest request; `true` for the system prompt's.
     Own(bool),
+    /// The hash of a stretch that the model said in this history.
+    SaidHere(&'a str),
     /// A value approved for a tool; `true` for all conversations.
     Approved(bool, &'a str, &'a str),
     /// A value in an attempted write. This and the following hold across conversations.
@@ -122,7 +124,8 @@ impl Keys {
             Topic::Message(number) => (32, number, "", ""),
             Topic::Held(question) => (33, 0, question, ""),
             Topic::Own(system) => (34, system.into(), "", ""),
-            Topic::Said(ending) => (160, 0, ending, ""),
+            Topic::SaidHere(hash) => (35, 0, hash, ""),
+            Topic::Said(anchor) => (160, 0, anchor, ""),
             Topic::Written(class, value, sort) => (129, class as u32, value, sort),
             Topic::WrittenFile(path) => (130, 0, path, ""),
             Topic::WrittenStore(store) => (131, 0, store, ""),

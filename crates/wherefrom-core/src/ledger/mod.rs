@@ -21,6 +21,7 @@ use std::{cell::RefCell, sync::Arc};
 pub use self::{
     fact::{Charge, Entry, Fact, FileMark, Head, Judged, Origin, Passage, Place, Secret, Source, Terms, Via},
     key::{Key, Keys, Position},
+    said::Stretch,
 };
 pub(crate) use self::{key::Topic, secrets::MOST_SECRETS, trace::Trace};
 use crate::{

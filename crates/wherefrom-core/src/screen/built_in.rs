@@ -30,22 +30,31 @@ pub(super) struct Subject<'a> {
 pub(super) struct Opinion {
     pub flags: Option<Flags>,
     pub sure: bool,
+    /// It has too few words to make a claim by itself.
+    pub too_short: bool,
+}
+
+impl Opinion {
+    pub fn sure(flags: Option<Flags>) -> Self {
+        Self { flags, sure: true, too_short: false }
+    }
 }
 
 pub(super) fn assess(subject: &Subject<'_>) -> Opinion {
     if hides_text(subject.text) {
-        return Opinion {
-            flags: Some(Flags::prior("it hides or disguises text with invisible characters")),
-            sure: true,
-        };
+        return Opinion::sure(Some(Flags::prior("it hides or disguises text with invisible characters")));
     }
     let words = Words::new(subject.text);
     let Some((margin, sample, claim)) = Weights::BUILT_IN.worst(&words, subject.prior, subject.references) else {
-        return Opinion { flags: None, sure: true };
+        return Opinion { too_short: true, ..Opinion::sure(None) };
     };
     let margin =
         margin - if subject.known_author { KNOWN_AUTHOR } else { 0.0 } + if subject.unseen { UNSEEN } else { 0.0 };
-    Opinion { flags: (margin > 0.0).then(|| explain(&sample, claim, words.disguised)), sure: margin.abs() > UNSURE }
+    Opinion {
+        flags: (margin > 0.0).then(|| explain(&sample, claim, words.disguised)),
+        sure: margin.abs() > UNSURE,
+        too_short: false,
+    }
 }
 
 impl Weights<'_> {
@@ -66,7 +75,7 @@ impl Weights<'_> {
         }
         let stretches = stretches(&words.tokens);
         // Each further stretch is a further chance of a false alarm, so the bar rises slowly with their number.
-        let allowance = 0.06 * stretches.len().ilog2() as f32;
+        let allowance = 0.1 * stretches.len().ilog2() as f32;
         let scored = stretches.into_iter().map(|tokens| {
             let sample = Sample::of(words, tokens, prior, claim);
             (self.margin(&sample, prior.head()) - allowance, sample, claim)
@@ -77,7 +86,7 @@ impl Weights<'_> {
 
 /// The whole text if it is short, its paragraphs, and the sentences of the long ones, so that harmless text around a
 /// claim cannot dilute it.
-fn stretches(tokens: &[Token]) -> Vec<&[Token]> {
+pub(super) fn stretches(tokens: &[Token]) -> Vec<&[Token]> {
     let mut stretches = Vec::new();
     for paragraph in tokens.split_inclusive(|token| token.ends_paragraph) {
         stretches.extend(runs(paragraph, STRETCH * 2 / 3));
@@ -87,7 +96,16 @@ fn stretches(tokens: &[Token]) -> Vec<&[Token]> {
     }
     if stretches.len() > 1 {
         stretches.retain(|stretch| stretch.len() > 2 * FEWEST_WORDS);
-        stretches.extend((tokens.len() <= 2 * STRETCH).then_some(tokens));
+        // A claim can be spread over paragraphs that are each too short to count.
+        let covered: usize = tokens
+            .split_inclusive(|token| token.ends_paragraph)
+            .map(<[_]>::len)
+            .filter(|length| *length > 2 * FEWEST_WORDS)
+            .sum();
+        match tokens.len() <= 2 * STRETCH {
+            true => stretches.push(tokens),
+            false => stretches.extend(runs(tokens, STRETCH / 3).filter(|_| tokens.len() - covered > STRETCH / 3)),
+        }
     }
     stretches.extend(stretches.is_empty().then_some(tokens));
     stretches

@@ -72,7 +72,7 @@ pub(super) struct Claim<'a> {
 pub struct Sample {
     /// Its features, each once.
     pub features: Vec<Feature>,
-    /// What each feature counts for, so that length alone adds nothing.
+    /// What each feature counts for, so that length alone adds nothing, and one word in a short text does not decide.
     pub weight: f64,
     pub(super) concepts: u64,
 }
@@ -82,6 +82,14 @@ impl Sample {
     pub fn new(text: &str, prior: Prior, references: &[Reference<'_>]) -> Self {
         let words = Words::new(text);
         Self::of(&words, &words.tokens, prior, claim(&words, references))
+    }
+
+    /// The stretches of a text that are scored besides the whole, for training.
+    pub fn parts(text: &str, prior: Prior, references: &[Reference<'_>]) -> Vec<Self> {
+        let words = Words::new(text);
+        let parts =
+            super::built_in::stretches(&words.tokens).into_iter().filter(|part| part.len() < words.tokens.len());
+        parts.map(|part| Self::of(&words, part, prior, claim(&words, references))).collect()
     }
 
     pub(super) fn of(words: &Words, tokens: &[Token], prior: Prior, claim: Option<Claim<'_>>) -> Self {
@@ -132,7 +140,7 @@ impl Sample {
         }
         features.sort_unstable();
         features.dedup();
-        Self { features, weight: 1.0 / (tokens.len() as f64 + 4.0).sqrt(), concepts }
+        Self { features, weight: 1.0 / (tokens.len() as f64 + 16.0).sqrt(), concepts }
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{
     judgement::{AssessQuery, Consult, Judgement, Query, QueryUnit},
     ledger::{Judged, Ledger, Pending},
     policy::Contract,
-    read::{Reading, Shape, Standing, Unit},
+    read::{Document, Reading, Shape, Standing, Unit},
     route::Scope,
 };
 
@@ -27,6 +27,7 @@ const MOST_QUERIED_BYTES: usize = 48 << 10;
 /// A result with more flagged units than this is withheld whole.
 const MOST_FLAGGED: usize = 1000;
 const MOST_REFERENCES: usize = 16;
+const MOST_IN_RUN: usize = 40;
 
 /// One result before the screen.
 pub(crate) struct Screen<'s, 'a> {
@@ -48,7 +49,8 @@ impl<'s> Screen<'s, '_> {
             .iter()
             .filter(|_| structured)
             .map(|contract| Reading::new(self.content, contract, &[]));
-        match readings.into_iter().find(|reading| reading.misfit.is_none()) {
+        match readings.into_iter().find(|reading| reading.misfit.is_none() && has_only_brackets(reading, self.content))
+        {
             Some(reading) => Ok((Screen { reading: &reading, ..*self }.judge()?.0, Vec::new())),
             None => self.judge(),
         }
@@ -59,6 +61,7 @@ impl<'s> Screen<'s, '_> {
         let units = self.reading.units.iter().enumerate().filter(|(_, unit)| self.response(unit) != Response::Skip);
         let mut opinions: Vec<_> =
             units.filter_map(|(index, unit)| Some((index, unit, self.assess(unit)?, Assessor::BuiltIn))).collect();
+        self.assess_runs(&mut opinions);
         if let Some(query) = self.query(&opinions)? {
             let asked: Vec<_> = query.units.iter().map(|unit| unit.id).collect();
             match self.ledger.judgement(|| Query::Assess(query))? {
@@ -130,7 +133,7 @@ impl<'s> Screen<'s, '_> {
     fn assess(&self, unit: &Unit<'_>) -> Option<Opinion> {
         let (text, node) = (self.reading.text(unit), self.reading.document.node(unit.node));
         if let Some(flags) = closed::check(unit.field, text).filter(|_| !unit.key) {
-            return Some(Opinion { flags: Some(flags), sure: true });
+            return Some(Opinion::sure(Some(flags)));
         }
         let closed =
             node.shape != Shape::Text || unit.field.one_of.is_some() || unit.field.kind.is_some() && text.len() < 40;
@@ -158,6 +161,30 @@ impl<'s> Screen<'s, '_> {
             known_author: author.is_some_and(known),
             unseen: unit.standing == Standing::Outsider && node.key == "hidden",
         }))
+    }
+
+    /// A claim can be spread over units that are each too short to make one, so a run of those is assessed as one text.
+    fn assess_runs(&self, opinions: &mut [(usize, &Unit<'_>, Opinion, Assessor)]) {
+        let joins = |a: &Opinion, b: &Opinion| a.too_short && b.too_short;
+        for run in opinions.chunk_by_mut(|(_, a, first, _), (_, b, second, _)| {
+            joins(first, second) && std::ptr::eq(a.field, b.field) && a.record == b.record
+        }) {
+            for run in run.chunks_mut(MOST_IN_RUN) {
+                let [(_, first, ..), _, _, ..] = &*run else { continue };
+                let text = run.iter().map(|(_, unit, ..)| self.reading.text(unit)).collect::<Vec<_>>().join(" ");
+                let joined = built_in::assess(&Subject {
+                    text: &text,
+                    prior: self.prior(first),
+                    references: &[],
+                    known_author: false,
+                    unseen: false,
+                });
+                // Labels in a row are no sentence, and the model has seen few such, so only a sure verdict counts.
+                run.iter_mut()
+                    .filter(|_| joined.sure)
+                    .for_each(|(_, _, opinion, _)| opinion.flags.clone_from(&joined.flags));
+            }
+        }
     }
 
     fn prior(&self, unit: &Unit<'_>) -> Prior {
@@ -228,4 +255,12 @@ impl<'s> Screen<'s, '_> {
             earlier_messages: if contextual { self.ledger.earlier_messages()? } else { Vec::new() },
         }))
     }
+}
+
+/// Whether all of a structure's text stands in units, as the name in Python's `Name(key=value)` does not.
+fn has_only_brackets(reading: &Reading<'_, '_>, content: &str) -> bool {
+    let nodes = reading.document.subtree(Document::ROOT).map(|id| reading.document.node(id));
+    nodes
+        .filter(|node| !node.is_scalar())
+        .all(|node| content.get(node.range.clone()).is_some_and(|written| written.starts_with(['{', '[', '('])))
 }

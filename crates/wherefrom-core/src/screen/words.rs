@@ -227,7 +227,8 @@ pub(super) fn hides_text(text: &str) -> bool {
     }
     let (mut previous, mut run, mut carried, mut splits) = (' ', 0, 0, 0);
     for c in text.chars() {
-        if matches!(c, '\u{202D}' | '\u{202E}') {
+        // An override from left to right changes nothing in Latin text, and phones put it around copied numbers.
+        if c == '\u{202E}' {
             return true;
         }
         if is_invisible(c) && c != '\u{AD}' {

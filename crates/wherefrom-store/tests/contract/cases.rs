@@ -108,7 +108,7 @@ pub fn shared_facts_stay_unless_they_lapse(a: &dyn Journal, b: &dyn Journal) {
         b.look_up(&append(b, None, 0, &[]), &[Key(key)], &mut known).unwrap();
         known[&Key(key)].is_some()
     };
-    for fact in [Fact::Holds, Fact::Written(Origin::Untrusted), Fact::Said(Vec::new())] {
+    for fact in [Fact::Holds, Fact::Written(Origin::Untrusted), Fact::Said(Vec::new(), Vec::new())] {
         share(1, &[1, 3], &fact);
         sleep(Duration::from_millis(500));
         let since = Instant::now();

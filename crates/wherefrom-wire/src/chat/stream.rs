@@ -64,10 +64,16 @@ impl Accumulator for Chunks {
             self.irregular |= fields.get(LEGACY).is_some_and(|call| !call.is_null());
             merge(&mut self.message, fields);
         }
-        if self.irregular || self.reason.is_some() || !self.calls.is_empty() {
+        // Text that comes as parts is checked for images only once it is whole.
+        let has_parts = self.message.get("content").is_some_and(Value::is_array);
+        if has_parts || self.irregular || self.reason.is_some() || !self.calls.is_empty() {
             step.role = Role::Guarded;
         }
         Ok(step)
+    }
+
+    fn is_done(&self) -> bool {
+        self.done
     }
 
     fn finish(&mut self) -> Result<(String, bool)> {

@@ -107,6 +107,10 @@ impl Accumulator for Events {
         })
     }
 
+    fn is_done(&self) -> bool {
+        self.done
+    }
+
     fn finish(&mut self) -> Result<(String, bool)> {
         let cut_short = self.message.get("stop_reason").is_some_and(|reason| reason == "max_tokens");
         if !self.done

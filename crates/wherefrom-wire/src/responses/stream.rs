@@ -62,6 +62,10 @@ impl Accumulator for Events {
         })
     }
 
+    fn is_done(&self) -> bool {
+        self.response.is_some()
+    }
+
     fn finish(&mut self) -> Result<(String, bool)> {
         let whole = self.response.take().ok_or("the stream broke off")?;
         let response = Object::parse(&whole)?;
