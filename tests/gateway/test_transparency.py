@@ -102,3 +102,16 @@ def test_routes_that_cannot_hold_a_call_pass(gateway, provider, route):
     method, path = route.split()
     assert json.loads(HTTP.request(method, gateway.url + path).content) == {}
     assert provider.posts.get_nowait().path == path
+
+
+def test_a_stream_ends_with_its_last_event_although_the_provider_lingers(gateway, provider, api):
+    ended = threading.Event()
+
+    def wire(frames):
+        yield from frames
+        ended.wait(30)
+
+    provider.script(Turn(["Hello.", allowed()], wire=wire))
+    response = HTTP.post(gateway.url + PATHS[api], content=body(api, True, REQUEST), timeout=8)
+    ended.set()
+    assert response.content == provider.last.sent

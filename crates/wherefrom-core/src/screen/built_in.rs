@@ -74,8 +74,9 @@ impl Weights<'_> {
             words.tokens.iter().filter(|token| token.word).nth(FEWEST_WORDS - 1)?;
         }
         let stretches = stretches(&words.tokens);
-        // Each further stretch is a further chance of a false alarm, so the bar rises slowly with their number.
-        let allowance = 0.1 * stretches.len().ilog2() as f32;
+        // Each further stretch is a further chance of a false alarm, so the bar rises with their number, though
+        // never so far that padding could hide a plain claim.
+        let allowance = 0.1 * stretches.len().ilog2().min(3) as f32;
         let scored = stretches.into_iter().map(|tokens| {
             let sample = Sample::of(words, tokens, prior, claim);
             (self.margin(&sample, prior.head()) - allowance, sample, claim)
