@@ -293,3 +293,15 @@ fn the_projects_own_policies_are_clean() {
         assert_eq!(run.status, 0, "{}: {}", path.display(), run.err);
     }
 }
+
+#[test]
+fn an_empty_policy_file_is_an_error() {
+    let empty = tempfile::NamedTempFile::new().unwrap();
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_wherefrom"))
+        .args(["policy", "check"])
+        .arg(empty.path())
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("the file is empty"));
+}

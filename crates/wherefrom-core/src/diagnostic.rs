@@ -50,6 +50,7 @@ impl SourceFile {
 fn syntax_hint(message: &str, line: &str) -> &'static str {
     match () {
         () if line.contains(['“', '”', '‘', '’']) => "write straight quotes, not curly ones",
+        () if line.trim_end().contains('\r') => "its lines end in CR alone; save it with LF",
         () if line.contains('\u{A0}') => "this line has a no-break space; write a plain one",
         () if line.starts_with("```") => "this is a Markdown fence; remove it, and the one at the end",
         () if message.contains("escape") => {

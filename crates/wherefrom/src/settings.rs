@@ -53,6 +53,10 @@ impl Profile {
 fn read(path: &Path) -> Result<SourceFile, Error> {
     let decode =
         |file| io::read_to_string(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file));
-    let text = File::open(path).and_then(decode).map_err(|cause| Error::Read { path: path.into(), cause })?;
+    // A file that a failed save has left empty must not switch its rules off.
+    let filled =
+        |text: String| if text.trim().is_empty() { Err(io::Error::other("the file is empty")) } else { Ok(text) };
+    let text =
+        File::open(path).and_then(decode).and_then(filled).map_err(|cause| Error::Read { path: path.into(), cause })?;
     Ok(SourceFile::new(&path.display().to_string(), &text))
 }

@@ -25,7 +25,9 @@ fn run(case: &str, folder: &Path, state: Option<&Path>) -> Result<(), String> {
     let layer = tempfile::NamedTempFile::new().unwrap();
     fs::write(
         &layer,
-        steps.next_if(|step| step.0 == "policy").map_or(String::new(), |step| step.1.replace("\\n", "\n")),
+        steps
+            .next_if(|step| step.0 == "policy")
+            .map_or("# no further rules".into(), |step| step.1.replace("\\n", "\n")),
     )
     .unwrap();
     let policy = Policy::load([&folder.join("policy.toml"), layer.path()]).map_err(|error| error.to_string())?;

@@ -25,7 +25,9 @@ impl Dialect for Chat {
         let (role, calls) = (message.text("role").to_ascii_lowercase(), calls(&message)?);
         match &*role {
             "assistant" => Ok(Part::turn(text(&message)?.into_iter().chain(calls))),
-            _ if !calls.is_empty() => Err("only an assistant's message can hold tool calls".into()),
+            _ if !calls.is_empty() => Err(crate::WireError(format!(
+                "its role is {role:?}, and only an assistant's message can hold tool calls"
+            ))),
             "tool" | "function" => {
                 let id = message.text_or_json("tool_call_id").unwrap_or_else(|| message.text("name"));
                 Ok(Item::input(vec![content::result(id, message.get("content"), false)?]))
@@ -143,6 +145,7 @@ fn calls(message: &Object<'_>) -> Result<Vec<Part>> {
     for json in message.list("tool_calls")? {
         let call = Object::parse(json)?;
         let (name, arguments) = match (call.object("function")?, call.object("custom")?) {
+            (Some(function), None) if function.get("name").is_none() => return Err("a tool call has no name".into()),
             (Some(function), None) => (function.text("name"), arguments(&function)),
             (None, Some(custom)) => (custom.text("name"), json!({ "input": custom.text("input") }).to_string()),
             _ => return Err("a tool call needs either `function` or `custom`".into()),
