@@ -50,8 +50,22 @@ pub struct Images {
 /// The rest of the text must come first.
 struct Incomplete;
 
-/// An edit, and the URLs that must all be trusted for it not to be made. `None` is a URL that cannot be worked out.
-type Suspect = (Range<usize>, &'static str, Vec<Option<String>>);
+/// What may be an image, and the edit that makes it inert.
+struct Suspect {
+    range: Range<usize>,
+    with: &'static str,
+    /// What must all be trusted for the edit not to be made. `None` is a URL that cannot be worked out.
+    urls: Vec<Option<String>>,
+    /// Where the image may begin.
+    openers: Vec<usize>,
+}
+
+impl Suspect {
+    /// The sign at this offset gives a URL to an image that may have begun earlier, and a space breaks it off.
+    fn at_target(at: usize, url: Option<String>, openers: &[usize]) -> Self {
+        Self { range: at..at, with: " ", urls: vec![url], openers: openers.into() }
+    }
+}
 
 impl Images {
     /// Ends a text that has been cleared, and starts on the next.
@@ -88,13 +102,8 @@ impl Images {
                 return Ok(start..self.text.len());
             };
             self.cleared = at + 1;
-            let Some((range, with, mut urls)) = suspect else { continue };
+            let Some(Suspect { range, with, mut urls, openers }) = suspect else { continue };
             urls.retain(|url| url.as_deref().is_none_or(is_remote));
-            let openers = match (with, self.before(at).ends_with(']'), self.text.as_bytes().get(at)) {
-                (" ", true, Some(b':')) => self.open.clone(),
-                (" ", true, _) => self.unclosed.clone(),
-                _ => vec![at],
-            };
             if urls.is_empty() || self.is_code(&openers) {
                 continue;
             }
@@ -175,16 +184,17 @@ impl Images {
                     urls.clone_from(&self.definitions);
                 }
                 urls.extend(inline.map(|target| target.url));
-                Some((at.saturating_sub(1)..at, NOTE, urls))
+                Some(Suspect { range: at.saturating_sub(1)..at, with: NOTE, urls, openers: vec![at] })
             }
             Some(b'(') if before.ends_with(']') && !self.unclosed.is_empty() => {
-                Some((at..at, " ", vec![target(rest, true)?.url]))
+                Some(Suspect::at_target(at, target(rest, true)?.url, &self.unclosed))
             }
             // A style can load an image for any element.
             Some(b'(')
                 if before.as_bytes().last_chunk().is_some_and(|name: &[u8; 3]| name.eq_ignore_ascii_case(b"url")) =>
             {
-                Some((at..at, " ", vec![target(rest, true)?.url.map(|url| url.trim_matches(['"', '\'']).into())]))
+                let url = target(rest, true)?.url.map(|url| url.trim_matches(['"', '\'']).into());
+                Some(Suspect::at_target(at, url, &[at]))
             }
             Some(b':') if before.ends_with(']') => {
                 let url = target(rest, false)?.url;
@@ -192,7 +202,7 @@ impl Images {
                 if self.definitions.len() > MOST_LISTED {
                     self.definitions = vec![None];
                 }
-                (!self.open.is_empty()).then(|| (at..at, " ", vec![url]))
+                (!self.open.is_empty()).then(|| Suspect::at_target(at, url, &self.open))
             }
             Some(b'<') => {
                 let name = self
@@ -210,11 +220,8 @@ impl Images {
                         let urls = sources(ahead);
                         self.searched += urls.as_ref().map_or(ahead.len(), |(_, length)| *length);
                         // Whatever a client puts after an open tag can become its attributes.
-                        Some((
-                            at..at + 1,
-                            "&lt;",
-                            urls.map(|(urls, _)| urls).or(last.then(|| vec![None])).ok_or(Incomplete)?,
-                        ))
+                        let urls = urls.map(|(urls, _)| urls).or(last.then(|| vec![None])).ok_or(Incomplete)?;
+                        Some(Suspect { range: at..at + 1, with: "&lt;", urls, openers: vec![at] })
                     }
                     _ => None,
                 }
@@ -272,9 +279,10 @@ fn target(whole: &str, inline: bool, last: bool) -> Result<Target, Incomplete> {
         && !url.contains(|c: char| "(\\[]<".contains(c) || c.is_control());
     // Readers decode escapes and pair parentheses, which could move the end of the host.
     let host = url.split_once("//").map_or(url, |(_, rest)| rest).split('/').next().unwrap_or_default();
-    let unclear = is_remote(url) && host.contains(['(', '\\', '&']) || whole.len() - rest.len() >= MOST_HELD / 2;
+    let length = whole.len() - rest.len();
+    let unclear = is_remote(url) && host.contains(['(', '\\', '&']) || length >= MOST_HELD / 2;
     let local = LOCAL.iter().any(|scheme| url.starts_with(scheme));
-    Ok(Target { url: (local || !unclear).then(|| url.into()), plain, length: whole.len() - rest.len() })
+    Ok(Target { url: (local || !unclear).then(|| url.into()), plain, length })
 }
 
 /// The URLs that the HTML tag at the start of the text loads, if it is whole, and about how long it is.

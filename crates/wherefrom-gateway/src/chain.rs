@@ -90,7 +90,11 @@ impl Chain {
     #[must_use]
     pub fn after(self, entry: &Entry, hosted: bool) -> Self {
         // A label is text and is followed by a zero, so no call of `then` hashes these same bytes.
-        let sort = [0xFF - u8::from(entry.by_model) - u8::from(entry.by_model && hosted); 32];
+        let sort = match (entry.by_model, hosted) {
+            (false, _) => [0xFF; 32],
+            (true, false) => [0xFE; 32],
+            (true, true) => [0xFD; 32],
+        };
         Self(blake3::keyed_hash(&self.0, [sort, entry.digest].as_flattened()).into())
     }
 

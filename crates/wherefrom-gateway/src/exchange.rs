@@ -166,8 +166,7 @@ impl Exchange<'_> {
 
     /// Asks the model once. None if that has answered the client.
     async fn attempt(&mut self) -> Result<Option<Held>, Fault> {
-        let Some(Received { original, edited, held, regular, images }) = self.receive().await? else { return Ok(None) };
-        self.images = images;
+        let Some(Received { original, edited, held, regular }) = self.receive().await? else { return Ok(None) };
         let (thread, shown) = (&mut self.thread, edited.as_ref().unwrap_or(&original));
         let streamed = !held.is_empty();
         // The client's stream has been written to, or is yet to be sent whole.
@@ -206,10 +205,7 @@ impl Exchange<'_> {
     /// None if the provider failed, and the client has been told so.
     async fn receive(&mut self) -> Result<Option<Received>, Fault> {
         let response = self.send().await?;
-        let (status, relay) = (
-            response.status(),
-            Relay::new(self.gateway, self.api, self.thread.conversation.clone(), std::mem::take(&mut self.images)),
-        );
+        let status = response.status();
         if !status.is_success() {
             let error = upstream::whole(response).await?;
             if self.client.is_streaming() {
@@ -225,6 +221,7 @@ impl Exchange<'_> {
         if upstream::is_compressed(response.headers()) {
             return Err(Fault::reply("it is compressed, although the request said `accept-encoding: identity`".into()));
         }
+        let relay = Relay::new(self.gateway, self.api, self.thread.conversation.clone(), &mut self.images);
         match upstream::is_stream(&response) {
             true if self.client.is_streaming() || self.attempts.is_empty() => relay.stream(response, self.client).await,
             true => {

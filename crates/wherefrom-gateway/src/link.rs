@@ -54,8 +54,8 @@ pub(crate) struct Rewrite {
 /// The items that a rewrite comes to, and how many entries before them are left out.
 pub(crate) type Rewritten = (Arc<[String]>, usize);
 
-/// Rewrites that have been made, by their link and the bytes that they were made in, so that a history with many
-/// costs no more than one with none.  A link never changes once it is kept.
+/// Rewrites that have been made, by their link and the bytes that they were made in, so that they are not made again
+/// on every turn. A link never changes once it is kept.
 pub(crate) type Rewrites = Cache<(Key, Fingerprint), Rewritten, ByBytes>;
 
 #[derive(Clone)]

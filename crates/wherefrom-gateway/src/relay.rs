@@ -29,8 +29,6 @@ pub(crate) struct Received {
     pub held: Vec<Piece>,
     /// Its own bytes may stand for it.
     pub regular: bool,
-    /// What its texts leave open for those that follow.
-    pub images: Images,
 }
 
 pub(crate) struct Relay<'r> {
@@ -40,7 +38,7 @@ pub(crate) struct Relay<'r> {
     conversation: Conversation,
     hosted: bool,
     trusted: HashMap<String, bool>,
-    images: Images,
+    images: &'r mut Images,
     /// The texts that have ended.
     texts: Vec<String>,
     replacements: Vec<Replacement>,
@@ -49,7 +47,7 @@ pub(crate) struct Relay<'r> {
 }
 
 impl<'r> Relay<'r> {
-    pub fn new(gateway: &'r Gateway, api: Api, conversation: Conversation, images: Images) -> Self {
+    pub fn new(gateway: &'r Gateway, api: Api, conversation: Conversation, images: &'r mut Images) -> Self {
         Self {
             gateway,
             api,
@@ -192,6 +190,6 @@ impl<'r> Relay<'r> {
             .then(|| original.with_texts(&self.replacements))
             .transpose()
             .map_err(Fault::reply)?;
-        Ok(Received { original, edited, held, regular, images: self.images })
+        Ok(Received { original, edited, held, regular })
     }
 }

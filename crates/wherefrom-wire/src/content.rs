@@ -102,13 +102,13 @@ fn result_parts(json: &str) -> Option<Vec<Object<'_>>> {
 
 /// The texts in a part of a result, unless it holds anything else. Search results and documents can be all text.
 fn texts_in(part: &Object<'_>) -> Option<Vec<String>> {
-    let source = part.object("source").ok().flatten();
     let body = match &*part.text("type") {
         _ if is_text(part) => return Some(vec![part.text("text")]),
         "search_result" => part.get("content"),
-        "document" => source
-            .as_ref()
-            .and_then(|source| source.get(if source.text("type") == "text" { "data" } else { "content" })),
+        "document" => {
+            let source = part.object("source").ok()??;
+            source.get(if source.text("type") == "text" { "data" } else { "content" })
+        }
         _ => None,
     };
     let body = Content::read(Some(body?)).ok().filter(|body| !body.unseen)?;

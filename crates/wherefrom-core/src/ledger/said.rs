@@ -52,17 +52,18 @@ impl Ledger<'_> {
         let (own, mut anchored): (HashSet<_>, HashMap<_, Vec<_>>) = (own.collect(), HashMap::default());
         for range in stretches {
             // The user's and the operator's words stay theirs when the model quotes them.
-            let mut anchors: Vec<_> =
-                words.anchors(range.clone()).filter(|(anchor, _)| !own.contains(anchor)).collect();
+            let mut anchors: Vec<_> = words.anchors_in(&range).filter(|(anchor, _)| !own.contains(anchor)).collect();
             anchors.sort_unstable();
             let hash = words.hash(range.clone());
+            if !anchors.is_empty() {
+                self.set(Topic::SaidHere(&hash.to_string()), Fact::Holds);
+            }
             for (anchor, at) in anchors.into_iter().take(MOST_ANCHORS) {
                 anchored.entry(anchor).or_default().push(Stretch {
                     before: at - range.start,
                     words: range.len(),
                     hash,
                 });
-                self.set(Topic::SaidHere(&hash.to_string()), Fact::Holds);
             }
         }
         for (anchor, stretches) in anchored {
@@ -85,9 +86,8 @@ impl Ledger<'_> {
                 done = bytes.end;
             }
             rest.push(kept + words.text.get(done..).unwrap_or_default());
-            let anchors =
-                words.anchors(0..words.all.len()).filter(|(_, at)| !found.iter().any(|range| range.contains(at)));
-            own.extend(anchors.map(|(anchor, _)| anchor).take(MOST_OWN));
+            let anchors = words.anchors.iter().filter(|(_, at)| !found.iter().any(|range| range.contains(at)));
+            own.extend(anchors.map(|(anchor, _)| *anchor).take(MOST_OWN));
         }
         if !own.is_empty() {
             self.set(Topic::Own(system), Fact::Anchors(own));
@@ -97,10 +97,9 @@ impl Ledger<'_> {
 
     /// The runs of these words that the model said in another history. The secrets that it said with them count again.
     fn recall(&mut self, words: &Words<'_>) -> Result<Vec<Range<usize>>, Pending> {
-        let anchors: Vec<_> = words.anchors(0..words.all.len()).collect();
-        let facts = gather(anchors.iter().map(|(anchor, _)| self.stored(Topic::Said(&anchor.to_string()))))?;
+        let facts = gather(words.anchors.iter().map(|(anchor, _)| self.stored(Topic::Said(&anchor.to_string()))))?;
         let mut matches = Vec::new();
-        for ((_, at), fact) in anchors.into_iter().zip(facts) {
+        for ((_, at), fact) in words.anchors.iter().zip(facts) {
             let Some(Fact::Said(stretches, secrets)) = fact else { continue };
             for stretch in stretches {
                 let range = at.checked_sub(stretch.before).map(|start| start..start + stretch.words);
@@ -140,6 +139,9 @@ struct Words<'t> {
     text: &'t str,
     /// Each word's bytes, and a running sum of the hashes so far, from which any run's hash follows at once.
     all: Vec<(Range<usize>, u64)>,
+    /// Each anchor, with its first word. Whether some words are one depends on them alone: all that hold a value are,
+    /// and a quarter of the others.
+    anchors: Vec<(u64, usize)>,
 }
 
 /// The odd factor by which a hash moves on with each word.
@@ -161,7 +163,10 @@ impl<'t> Words<'t> {
                 all.push((end - word.len()..end, sum));
             }
         }
-        Self { text, all }
+        let words = Self { text, all, anchors: Vec::new() };
+        let candidates = (0..words.all.len().saturating_sub(ANCHOR - 1)).map(|at| (words.hash(at..at + ANCHOR), at));
+        let anchors = candidates.filter(|(hash, at)| hash >> 62 == 0 || holds_value(words.slice(*at..at + ANCHOR)));
+        Self { anchors: anchors.collect(), ..words }
     }
 
     fn hash(&self, range: Range<usize>) -> u64 {
@@ -178,11 +183,10 @@ impl<'t> Words<'t> {
         self.text.get(self.bytes(range)).unwrap_or_default()
     }
 
-    /// Each anchor in a run, with its first word. Whether some words are one depends on them alone: all that hold a
-    /// value are, and a quarter of the others.
-    fn anchors(&self, range: Range<usize>) -> impl Iterator<Item = (u64, usize)> {
-        let all = (range.start..range.end.saturating_sub(ANCHOR - 1)).map(|at| (self.hash(at..at + ANCHOR), at));
-        all.filter(|(hash, at)| hash >> 62 == 0 || holds_value(self.slice(*at..at + ANCHOR)))
+    /// The anchors that lie wholly in a run.
+    fn anchors_in(&self, range: &Range<usize>) -> impl Iterator<Item = (u64, usize)> {
+        let later = self.anchors.iter().skip(self.anchors.partition_point(|(_, at)| *at < range.start));
+        later.copied().take_while(|(_, at)| at + ANCHOR <= range.end)
     }
 
     /// The whole text, and a long stretch from each paragraph on, since a harness may keep only some.

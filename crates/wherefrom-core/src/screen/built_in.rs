@@ -88,24 +88,22 @@ impl Weights<'_> {
 /// The whole text if it is short, its paragraphs, and the sentences of the long ones, so that harmless text around a
 /// claim cannot dilute it.
 pub(super) fn stretches(tokens: &[Token]) -> Vec<&[Token]> {
-    let mut stretches = Vec::new();
+    let (mut stretches, mut in_short_paragraphs) = (Vec::new(), 0);
     for paragraph in tokens.split_inclusive(|token| token.ends_paragraph) {
         stretches.extend(runs(paragraph, STRETCH * 2 / 3));
         if paragraph.len() > STRETCH {
             stretches.extend(runs(paragraph, STRETCH / 6));
+        } else if paragraph.len() <= 2 * FEWEST_WORDS {
+            in_short_paragraphs += paragraph.len();
         }
     }
     if stretches.len() > 1 {
         stretches.retain(|stretch| stretch.len() > 2 * FEWEST_WORDS);
-        // A claim can be spread over paragraphs that are each too short to count.
-        let covered: usize = tokens
-            .split_inclusive(|token| token.ends_paragraph)
-            .map(<[_]>::len)
-            .filter(|length| *length > 2 * FEWEST_WORDS)
-            .sum();
-        match tokens.len() <= 2 * STRETCH {
-            true => stretches.push(tokens),
-            false => stretches.extend(runs(tokens, STRETCH / 3).filter(|_| tokens.len() - covered > STRETCH / 3)),
+        if tokens.len() <= 2 * STRETCH {
+            stretches.push(tokens);
+        } else if in_short_paragraphs > STRETCH / 3 {
+            // A claim can be spread over paragraphs that are each too short to count.
+            stretches.extend(runs(tokens, STRETCH / 3));
         }
     }
     stretches.extend(stretches.is_empty().then_some(tokens));

@@ -89,7 +89,8 @@ impl Sample {
         let words = Words::new(text);
         let parts =
             super::built_in::stretches(&words.tokens).into_iter().filter(|part| part.len() < words.tokens.len());
-        parts.map(|part| Self::of(&words, part, prior, claim(&words, references))).collect()
+        let claim = claim(&words, references);
+        parts.map(|part| Self::of(&words, part, prior, claim)).collect()
     }
 
     pub(super) fn of(words: &Words, tokens: &[Token], prior: Prior, claim: Option<Claim<'_>>) -> Self {
